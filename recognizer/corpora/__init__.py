@@ -1,0 +1,18 @@
+"""Corpus layouts on disk to utterances, and splits of them. Nothing here reads audio."""
+
+from recognizer.corpora.corpus import NOT_WORDS, Corpus, Utterance
+from recognizer.corpora.loading import CorpusSource, load
+from recognizer.corpora.splits import Folds, folds
+from recognizer.corpora.takes import add_take, word_folder
+
+__all__ = [
+    "NOT_WORDS",
+    "Corpus",
+    "CorpusSource",
+    "Folds",
+    "Utterance",
+    "add_take",
+    "folds",
+    "load",
+    "word_folder",
+]

@@ -1,0 +1,88 @@
+"""Writing new takes into a folder-per-word corpus."""
+
+import itertools
+import os
+import re
+from pathlib import Path
+from urllib.parse import unquote
+
+from recognizer.corpora.corpus import label
+from recognizer.corpora.files import CLUTTER
+from recognizer.errors import CorpusError
+
+# What a system forbids or hides, and a percent sign that would read as an escape.
+UNSAFE = re.compile(r'[\x00-\x1f\x7f-\x9f/\\:*?"<>|]|%(?=[0-9A-Fa-f]{2})|\A\.|\.\Z')
+WINDOWS_DEVICE = re.compile(r"(CON|PRN|AUX|NUL|CONIN\$|CONOUT\$|(COM|LPT)[0-9¹²³]) *(\.|\Z)", re.I)
+MAX_NAME_BYTES = 255
+TAKE_NAME = re.compile(r"take-([0-9]+)\.wav")
+
+
+def word_folder(word: str) -> str:
+    """Return a folder name that is safe on every system, and that loads as ``word`` again."""
+    name = UNSAFE.sub(lambda match: _escape(match[0]), label(word))
+    if not name:
+        raise CorpusError("a word cannot be empty")
+    if WINDOWS_DEVICE.match(name) or name in CLUTTER:
+        name = _escape(name[0]) + name[1:]
+    try:
+        size = len(name.encode())
+    except UnicodeEncodeError:
+        raise CorpusError(f"the word {word!r} is not valid text") from None
+    if size > MAX_NAME_BYTES:
+        raise CorpusError(f"the word {word[:20]!r}... is too long for a folder's name")
+    return name
+
+
+def folder_word(name: str) -> str:
+    """Undo ``word_folder``."""
+    try:
+        return label(unquote(name, errors="strict")) or name
+    except UnicodeDecodeError:
+        return label(name)
+
+
+def _escape(text: str) -> str:
+    return "".join(f"%{byte:02X}" for byte in text.encode())
+
+
+def add_take(corpus_folder: str | os.PathLike[str], word: str, wav: bytes) -> Path:
+    """Save ``wav`` as the word's next take. It appears whole or not at all, and replaces none."""
+    corpus = Path(corpus_folder)
+    folder = corpus / word_folder(word)
+    draft = folder / f".{os.urandom(8).hex()}.part"  # hidden, so never listed as a take
+    try:
+        is_new = not folder.is_symlink() and not folder.exists()
+        folder.mkdir(parents=True, exist_ok=True)
+        if not folder.resolve().is_relative_to(corpus.resolve()):
+            raise CorpusError(f"{folder}: a link that leads out of the corpus; nothing was saved")
+        try:
+            with open(draft, "xb") as file:
+                file.write(wav)
+                file.flush()
+                os.fsync(file.fileno())
+            return _publish(draft)
+        finally:
+            draft.unlink(missing_ok=True)
+            # A word folder with no take in it would stop training.
+            if is_new and not os.listdir(folder):
+                folder.rmdir()
+    except OSError as error:
+        raise CorpusError(f"{folder}: cannot save the take: {error.strerror}") from None
+
+
+def _publish(draft: Path) -> Path:
+    matches = map(TAKE_NAME.fullmatch, os.listdir(draft.parent))
+    numbers = itertools.count(max((int(match[1]) for match in matches if match), default=0) + 1)
+    while True:
+        path = draft.with_name(f"take-{next(numbers):04d}.wav")
+        try:
+            try:
+                os.link(draft, path)  # unlike a rename, it fails if the name is taken
+            except FileExistsError:
+                raise
+            except OSError:  # a memory card has no hard links: claim the name, then fill it
+                path.touch(exist_ok=False)
+                os.replace(draft, path)
+        except FileExistsError:
+            continue
+        return path
