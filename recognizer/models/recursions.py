@@ -1,14 +1,22 @@
 """Forward, backward and Viterbi over a frames x columns matrix of log-likelihoods.
 
-Sequences lie end to end: sequence ``i`` is rows ``bounds[i]`` to ``bounds[i + 1]``.
+Sequences lie end to end: sequence ``i`` is rows ``bounds[i]`` to ``bounds[i + 1]``. An impossible
+or empty sequence scores minus infinity. Emissions may be minus infinity, but not NaN.
 """
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
-from recognizer.models.graph import Graph
+from recognizer.errors import ParameterError
+from recognizer.models import jit, kernels, scaled
+from recognizer.models.graph import Graph, Tiles
+from recognizer.models.lanes import WIDTH
+
+# Smaller posteriors become zero: their products would be denormal, which is slow.
+LEAST_POSTERIOR = {np.dtype(np.float32): 1e-12, np.dtype(np.float64): 1e-100}
+# What an uncompiled frame costs for each diagonal, and for each state along it.
+SECONDS_A_TILE, SECONDS_A_LANE = 8e-6, 1e-8
 
 
 class Posteriors(NamedTuple):
@@ -19,75 +27,100 @@ class Posteriors(NamedTuple):
 
 class Paths(NamedTuple):
     log_probabilities: np.ndarray  # (sequences,) float64
-    states: np.ndarray  # (frames,)
+    states: np.ndarray  # (frames,), zero for an impossible sequence
 
 
-@numba.njit(nogil=True, cache=True)
-def _pass(first, sources, targets, weights, emissions, best):  # type: ignore[no-untyped-def]
-    out = np.full(emissions.shape, -np.inf)
-    out[0] = first
-    for t in range(1, len(out)):
-        for a in range(len(weights)):
-            new = out[t - 1, sources[a]] + emissions[t - 1, sources[a]] + weights[a]
-            old = out[t, targets[a]]
-            gap = abs(new - old)
-            out[t, targets[a]] = max(new, old)
-            if gap < 20 and not best:
-                out[t, targets[a]] += np.log(1 + np.exp(-gap))
-    return out
+def _checked(
+    graph: Graph, emissions: np.ndarray, bounds: np.ndarray
+) -> tuple[np.ndarray, int, np.ndarray]:
+    """Return flat emissions, their stride, and (sequence, first, stop) of non-empty sequences."""
+    if emissions.ndim != 2 or emissions.shape[1] < graph.column_count:
+        raise ParameterError(
+            f"emissions: expected frames x {graph.column_count}, got shape {emissions.shape}"
+        )
+    spans = np.empty((len(bounds) - 1, 3), np.int64)
+    spans[:, 0], spans[:, 1], spans[:, 2] = np.arange(len(spans)), bounds[:-1], bounds[1:]
+    shortest = (spans[:, 2] - spans[:, 1]).min(initial=1)
+    if bounds[0] < 0 or bounds[-1] > len(emissions) or shortest < 0:
+        raise ParameterError(f"bounds: must rise, from 0 to at most {len(emissions)} frames")
+    dtype = np.float32 if emissions.dtype == np.float32 else np.float64
+    flat = np.ascontiguousarray(emissions, dtype).reshape(-1)
+    return flat, emissions.shape[1], spans if shortest else spans[spans[:, 2] > spans[:, 1]]
 
 
-@numba.njit(nogil=True, cache=True)
-def _run(start, final, sources, targets, weights, emissions, bounds, mode):  # type: ignore[no-untyped-def]
-    ends = np.empty((len(bounds) - 1, len(start)))
-    gamma, path = np.zeros_like(emissions), np.zeros(len(emissions), np.int64)
-    counts = np.zeros((len(ends), len(weights)))
-    for i in range(len(ends)):
-        e = emissions[bounds[i] : bounds[i + 1]]
-        alpha = _pass(start, sources, targets, weights, e, mode == 2) + e
-        ends[i] = alpha[-1] + final
-        top = ends[i].max()
-        if mode == 1 and top > -np.inf:
-            total = top + np.log(np.exp(ends[i] - top).sum())
-            beta = _pass(final, targets, sources, weights, e[::-1], False)[::-1]
-            for t in range(len(e)):
-                for j in range(len(start)):
-                    if alpha[t, j] + beta[t, j] - total > -20:
-                        gamma[bounds[i] + t, j] = np.exp(alpha[t, j] + beta[t, j] - total)
-                for a in range(len(weights) if t else 0):
-                    j = targets[a]
-                    v = alpha[t - 1, sources[a]] + weights[a] + e[t, j] + beta[t, j] - total
-                    if v > -20:
-                        counts[i, a] += np.exp(v)
-        if mode == 2:
-            state = ends[i].argmax()
-            for t in range(len(e) - 1, -1, -1):
-                path[bounds[i] + t], top, j = state, -np.inf, state
-                for a in range(len(weights)):
-                    if targets[a] == j and alpha[t - 1, sources[a]] + weights[a] > top:
-                        top, state = alpha[t - 1, sources[a]] + weights[a], sources[a]
-    return ends, gamma, counts, path
+def _longest(spans: np.ndarray) -> int:
+    return int((spans[:, 2] - spans[:, 1]).max(initial=0))
 
 
-def _call(graph: Graph, emissions: np.ndarray, bounds: np.ndarray, mode: int) -> tuple:
-    with np.errstate(divide="ignore"):
-        start, final, weights = np.log(graph.start), np.log(graph.final), np.log(graph.weights)
-    own = emissions.take(graph.columns, axis=1)
-    return _run(start, final, graph.sources, graph.targets, weights, own, bounds, mode)
+def _uncompiled_tiles(graph: Graph, frames: int) -> Tiles | None:
+    """Return tiles for the uncompiled kernels, or None once compiling is worth its cost."""
+    if jit.worth_compiling(frames * len(graph.weights) * SECONDS_A_LANE):
+        return None
+    tiles = graph.whole
+    empty = len(tiles.log_weights) - len(graph.weights)
+    seconds = (len(tiles.origins) + 1) * SECONDS_A_TILE + empty * SECONDS_A_LANE
+    return None if jit.worth_compiling(frames * seconds) else tiles
 
 
 def forward_ends(graph: Graph, emissions: np.ndarray, bounds: np.ndarray) -> np.ndarray:
     """Return log P(sequence, it ends in the state) as (sequences, states), float64."""
-    return _call(graph, emissions, bounds, 0)[0]
+    flat, stride, spans = _checked(graph, emissions, bounds)
+    whole = _uncompiled_tiles(graph, len(emissions))
+    tiles = whole or (graph.rows if graph.is_dense else graph.diagonals)
+    ends = np.full((len(bounds) - 1, len(tiles.columns)), -np.inf)
+    if tiles.by_row:
+        done = np.empty(len(spans), bool)
+        scaled.forward(tiles, graph.dense, flat, stride, spans, ends.ravel(), done)
+        spans = spans[~done]
+    if len(spans):
+        run = kernels.forward.uncompiled if whole else kernels.forward
+        run(whole or graph.diagonals, flat, stride, spans, ends.ravel(), np.empty(0))
+    return ends[:, : tiles.states]
+
+
+def predictions(graph: Graph, emissions: np.ndarray) -> np.ndarray:
+    """Return log P(the frames before t, state at t) of one sequence, as (frames, states).
+
+    Adding frame t's emission gives log alpha. Run backwards, it is log beta.
+    """
+    flat, stride, spans = _checked(graph, emissions, np.array([0, len(emissions)]))
+    whole = _uncompiled_tiles(graph, len(emissions))
+    tiles = whole or graph.diagonals
+    out = np.empty((len(emissions), len(tiles.columns)))
+    run = kernels.forward.uncompiled if whole else kernels.forward
+    run(tiles, flat, stride, spans, np.empty(out.shape[1]), out.ravel())
+    return out[:, : tiles.states]
 
 
 def forward_backward(graph: Graph, emissions: np.ndarray, bounds: np.ndarray) -> Posteriors:
-    """Return each sequence's likelihood, state posteriors and expected arc counts."""
-    ends, occupancy, counts, _ = _call(graph, emissions, bounds, 1)
-    return Posteriors(np.logaddexp.reduce(ends, axis=1), occupancy, counts)
+    """Return each sequence's likelihood, state posteriors and expected arc counts.
+
+    It always runs compiled, so that training gives the same bits whatever ran before.
+    """
+    flat, stride, spans = _checked(graph, emissions, bounds)
+    out = Posteriors(
+        np.full(len(bounds) - 1, -np.inf),
+        np.zeros((len(emissions), len(graph.start)), flat.dtype),
+        np.zeros((len(bounds) - 1, len(graph.weights))),
+    )
+    rest = LEAST_POSTERIOR[flat.dtype], out.log_likelihoods, out.occupancy.ravel(), out.arc_counts
+    if graph.is_dense:
+        scratch = np.empty((2, WIDTH + _longest(spans) * len(graph.rows.columns)))
+        done = np.empty(len(spans), bool)
+        scaled.forward_backward(graph.rows, graph.dense, flat, stride, spans, *rest, scratch, done)
+        spans = spans[~done]
+    if len(spans):
+        kernels.forward_backward(graph.diagonals, flat, stride, spans, *rest)
+    return out
 
 
 def viterbi(graph: Graph, emissions: np.ndarray, bounds: np.ndarray) -> Paths:
     """Return each sequence's most probable path."""
-    ends, _, _, states = _call(graph, emissions, bounds, 2)
-    return Paths(ends.max(axis=1), states)
+    flat, stride, spans = _checked(graph, emissions, bounds)
+    whole = _uncompiled_tiles(graph, len(emissions))
+    tiles = whole or (graph.rows if graph.is_dense else graph.diagonals)
+    out = Paths(np.full(len(bounds) - 1, -np.inf), np.zeros(len(emissions), np.int64))
+    pointers = np.empty(_longest(spans) * tiles.states + tiles.width, np.int32)
+    run = kernels.viterbi.uncompiled if whole else kernels.viterbi
+    run(tiles, flat, stride, spans, pointers, *out)
+    return out

@@ -1,0 +1,222 @@
+"""The loops behind ``recursions``. They check nothing, and work in float64 whatever the input.
+
+``emissions`` is flat, with ``stride`` columns to a frame. A lattice is flat too: rows of padded
+states, after a margin of one vector, which the lanes of a tile that hold no arc may reach into.
+"""
+
+import numpy as np
+
+from recognizer.models.graph import Tiles
+from recognizer.models.jit import helper, kernel
+from recognizer.models.lanes import (
+    WIDTH,
+    Vector,
+    exp,
+    gather,
+    lane_max,
+    lane_sum,
+    load,
+    log,
+    maximum,
+    splat,
+    store,
+    where_greater,
+)
+
+Array = np.ndarray
+
+LOWEST = -1e308  # Stands in for a peak of minus infinity, where a difference would be NaN.
+
+
+@helper
+def _arriving(g: Tiles, lattice: Array, row: int, tile: int) -> Vector:
+    """Return log alpha(i) + log a(i, j) for the arcs of one tile."""
+    return load(lattice, row + g.origins[tile], g.width) + load(
+        g.log_weights, tile * g.width, g.width
+    )
+
+
+@helper
+def _step(g: Tiles, lattice: Array, row: int, block: int) -> tuple[Vector, Vector]:
+    """Return the sum over i of alpha(i) a(i, j) for a block of j, as exp(peak) * total."""
+    peak, total = splat(LOWEST), splat(0.0)
+    for tile in range(g.firsts[block], g.firsts[block + 1]):
+        peak = maximum(peak, _arriving(g, lattice, row, tile))
+    for tile in range(g.firsts[block], g.firsts[block + 1]):
+        total = total + exp(_arriving(g, lattice, row, tile) - peak)
+    return peak, total
+
+
+@kernel
+def forward(
+    g: Tiles, emissions: Array, stride: int, spans: Array, ends: Array, predicted: Array
+) -> None:
+    """Fill a row of ``ends`` for each span (sequence, first frame, stop).
+
+    Unless it is empty, ``predicted`` gets each frame's log alpha before the emission.
+    """
+    lattice = np.zeros(2 * len(g.columns) + 2 * g.width)
+    for n in range(len(spans)):
+        sequence, first, stop = spans[n, 0], spans[n, 1], spans[n, 2]
+        row = _sweep(g, emissions, stride, first, stop, lattice, 1, predicted)
+        _finish(g, lattice, row, ends, sequence)
+
+
+@helper
+def _sweep(
+    g: Tiles,
+    emissions: Array,
+    stride: int,
+    first: int,
+    stop: int,
+    lattice: Array,
+    wrap: int,
+    predicted: Array,
+) -> int:
+    """Write frame t's log alpha to row ``t & wrap``, and return where the last row begins."""
+    width, padded, row = g.width, len(g.columns), 0
+    for t in range(first, stop):
+        before, row = row, width + ((t - first) & wrap) * padded
+        for block in range(len(g.firsts) - 1):
+            at = block * width
+            if t == first:
+                value = load(g.log_start, at, width)
+            else:
+                peak, total = _step(g, lattice, before, block)
+                value = peak + log(total)
+            if len(predicted):
+                store(predicted, t * padded + at, width, value)
+            value = value + gather(emissions, t * stride, g.columns, at, width)
+            store(lattice, row + at, width, value)
+    return row
+
+
+@helper
+def _finish(g: Tiles, lattice: Array, row: int, ends: Array, sequence: int) -> None:
+    for at in range(0, len(g.columns), g.width):
+        value = load(lattice, row + at, g.width) + load(g.log_final, at, g.width)
+        store(ends, sequence * len(g.columns) + at, g.width, value)
+
+
+@helper
+def last_posteriors(ends: Array, base: int, padded: int, gamma: Array, row: int) -> float:
+    """Normalise a row of ``ends`` into a row of ``gamma``, and return the log-likelihood."""
+    peaks, totals = splat(LOWEST), splat(0.0)
+    for at in range(0, padded, WIDTH):
+        peaks = maximum(peaks, load(ends, base + at, WIDTH))
+    peak = lane_max(peaks)
+    for at in range(0, padded, WIDTH):
+        totals = totals + exp(load(ends, base + at, WIDTH) - splat(peak))
+    total = lane_sum(totals)
+    for at in range(0, padded, WIDTH):
+        share = exp(load(ends, base + at, WIDTH) - splat(peak)) / splat(max(total, 1.0))
+        store(gamma, row + at, WIDTH, share)
+    return peak + np.log(total)
+
+
+@helper
+def _flush(vector: Vector, least: float) -> Vector:
+    return where_greater(vector, splat(least), vector, splat(0.0))
+
+
+@helper
+def export(
+    gamma: Array, states: int, padded: int, first: int, stop: int, least: float, occupancy: Array
+) -> None:
+    """Copy a lattice of posteriors out, without its padding and its negligible values."""
+    spill = np.empty(WIDTH)
+    for t in range(stop - first):
+        for at in range(0, padded, WIDTH):
+            value = _flush(load(gamma, WIDTH + t * padded + at, WIDTH), least)
+            to = (first + t) * states + at
+            if to + WIDTH <= stop * states:  # The next frame overwrites the padding.
+                store(occupancy, to, WIDTH, value)
+            else:
+                store(spill, 0, WIDTH, value)
+                for lane in range(stop * states - to):
+                    occupancy[to + lane] = spill[lane]
+
+
+@kernel
+def forward_backward(
+    g: Tiles,
+    emissions: Array,
+    stride: int,
+    spans: Array,
+    least: float,
+    totals: Array,
+    occupancy: Array,
+    counts: Array,
+) -> None:
+    """The backward pass hands each gamma(j) back along j's arcs, as they shared in alpha(j).
+
+    That gives xi and gamma with no beta, in plain probabilities that cannot overflow.
+    """
+    padded, longest = len(g.columns), 0
+    for n in range(len(spans)):
+        longest = max(longest, spans[n, 2] - spans[n, 1])
+    lattice, gamma = np.zeros(longest * padded + 2 * WIDTH), np.zeros(longest * padded + 2 * WIDTH)
+    ends, flows = np.empty(padded), np.empty(len(g.log_weights))
+    for n in range(len(spans)):
+        sequence, first, stop = spans[n, 0], spans[n, 1], spans[n, 2]
+        last = _sweep(g, emissions, stride, first, stop, lattice, -1, ends[:0])
+        _finish(g, lattice, last, ends, 0)
+        gamma[:last], flows[:] = 0.0, 0.0
+        totals[sequence] = last_posteriors(ends, 0, padded, gamma, last)
+        for before in range(last - padded, WIDTH - 1, -padded):
+            for block in range(len(g.firsts) - 1):
+                here = load(gamma, before + padded + block * WIDTH, WIDTH)
+                if lane_max(here) <= least:
+                    continue
+                peak, total = _step(g, lattice, before, block)
+                here = _flush(here, least) * (splat(1.0) / maximum(total, splat(1.0)))
+                for tile in range(g.firsts[block], g.firsts[block + 1]):
+                    xi = here * exp(_arriving(g, lattice, before, tile) - peak)
+                    source = before + g.origins[tile]
+                    store(gamma, source, WIDTH, load(gamma, source, WIDTH) + xi)
+                    store(flows, tile * WIDTH, WIDTH, load(flows, tile * WIDTH, WIDTH) + xi)
+        export(gamma, g.states, padded, first, stop, least, occupancy)
+        for arc in range(len(g.slots)):
+            counts[sequence, arc] = flows[g.slots[arc]]
+
+
+@kernel
+def viterbi(
+    g: Tiles, emissions: Array, stride: int, spans: Array, pointers: Array, best: Array, path: Array
+) -> None:
+    """Ties go to the lowest state. ``pointers`` is scratch for the longest span."""
+    width, padded = g.width, len(g.columns)
+    lattice, ends = np.zeros(2 * padded + 2 * width), np.empty(padded)
+    for n in range(len(spans)):
+        sequence, first, stop, row = spans[n, 0], spans[n, 1], spans[n, 2], 0
+        for t in range(stop - first):
+            before, row = row, width + (t & 1) * padded
+            for block in range(len(g.firsts) - 1):
+                at = block * width
+                if t == 0:
+                    peak = load(g.log_start, at, width)
+                else:
+                    peak, origin = splat(-np.inf), splat(0.0)
+                    for tile in range(g.firsts[block], g.firsts[block + 1]):
+                        if g.by_row:
+                            value = splat(lattice[np.uint64(before + g.origins[tile])])
+                            value = value + load(g.log_weights, tile * width, width)
+                        else:
+                            value = _arriving(g, lattice, before, tile)
+                        origin = where_greater(value, peak, splat(g.origins[tile]), origin)
+                        peak = maximum(value, peak)
+                    store(pointers, t * g.states + at, width, origin)
+                peak = peak + gather(emissions, (first + t) * stride, g.columns, at, width)
+                store(lattice, row + at, width, peak)
+        _finish(g, lattice, row, ends, 0)
+        state = 0
+        for other in range(g.states):
+            if ends[other] > ends[state]:
+                state = other
+        best[sequence] = ends[state]
+        if ends[state] > -np.inf:
+            for t in range(stop - first - 1, 0, -1):
+                path[first + t] = state
+                lane = 0 if g.by_row else state % width
+                state = int(pointers[np.uint64(t * g.states + state)]) + lane
+            path[first] = state
