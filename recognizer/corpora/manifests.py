@@ -2,6 +2,7 @@
 
 import csv
 import os
+import re
 from collections.abc import Iterator
 from functools import partial
 
@@ -17,6 +18,7 @@ HEADERS = {
     "start": ("start",),
     "end": ("end",),
 }
+DELIMITERS = ",;\t|"
 TITLE_LINES = 20  # how many lines of text may stand above the header
 END = "\0"  # a last line that no text holds; an unclosed quote swallows it
 
@@ -83,10 +85,12 @@ def _find_header(lines: list[str], path: str) -> tuple[int, str, list[str]]:
     """Return the header's line index, the delimiter, and the names in the header."""
     filled = (at for at, line in enumerate(lines) if line.strip(' ,;\t\n"'))
     for _, at in zip(range(TITLE_LINES), filled, strict=False):
-        line = lines[at][:2000]
+        # The header alone tells the delimiter: in the rows, paths and labels would mislead.
+        line = re.sub(r'"[^"]*"', "name", lines[at][:2000])
+        sniffer = csv.Sniffer()
+        sniffer.preferred = sorted(DELIMITERS, key=line.count, reverse=True)
         try:
-            # The header alone tells the delimiter: in the rows, paths and labels would mislead.
-            delimiter = csv.Sniffer().sniff(line.replace('"', ""), ",;\t|").delimiter
+            delimiter = sniffer.sniff(line, DELIMITERS).delimiter
             cells = next(csv.reader([lines[at]], delimiter=delimiter, skipinitialspace=True))
         except csv.Error:
             continue
