@@ -1,0 +1,76 @@
+"""Hidden Markov models and Markov chains. ``docs/hmm.md`` leads from the formulas to these names.
+
+They load on first use, so that recognizing a word pays only for the engine.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from recognizer.models.chains import MarkovChain
+    from recognizer.models.emissions import Categorical, Emissions
+    from recognizer.models.gaussian import Gaussian, GaussianMixture
+    from recognizer.models.gradients import (
+        JointFit,
+        MLObjective,
+        MMIObjective,
+        ascend,
+        gradient_ml,
+        gradient_mmi,
+    )
+    from recognizer.models.hmm import HMM, Path, Prediction, Sample
+    from recognizer.models.learning import Fit, baum_welch, count
+    from recognizer.models.topology import Topology, ergodic, left_to_right, parallel
+
+__all__ = [
+    "HMM",
+    "Categorical",
+    "Emissions",
+    "Fit",
+    "Gaussian",
+    "GaussianMixture",
+    "JointFit",
+    "MLObjective",
+    "MMIObjective",
+    "MarkovChain",
+    "Path",
+    "Prediction",
+    "Sample",
+    "Topology",
+    "ascend",
+    "baum_welch",
+    "count",
+    "ergodic",
+    "gradient_ml",
+    "gradient_mmi",
+    "left_to_right",
+    "parallel",
+]
+
+_MODULES = {
+    "chains": ("MarkovChain",),
+    "emissions": ("Categorical", "Emissions"),
+    "gaussian": ("Gaussian", "GaussianMixture"),
+    "gradients": (
+        "JointFit",
+        "MLObjective",
+        "MMIObjective",
+        "ascend",
+        "gradient_ml",
+        "gradient_mmi",
+    ),
+    "hmm": ("HMM", "Path", "Prediction", "Sample"),
+    "learning": ("Fit", "baum_welch", "count"),
+    "topology": ("Topology", "ergodic", "left_to_right", "parallel"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _MODULES.items():
+        if name in names:
+            return getattr(importlib.import_module(f"{__name__}.{module}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 LOAD_SECONDS = 0.4  # What importing numba and loading a first cached kernel costs.
 INLINED = ("simd.py", "kernels.py")  # Code that ends up inside the kernels of other files.
-OPTIONS = {"nogil": True, "error_model": "numpy"}
+OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -1,0 +1,111 @@
+"""What an HMM needs of its emissions, and the categorical kind."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Set
+from typing import ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from recognizer.models import checks
+from recognizer.models.discrete import draw, normalise
+from recognizer.models.graph import log_of
+from recognizer.models.jit import kernel
+
+
+class Emissions(ABC):
+    """One distribution of observations for each state. Instances never change.
+
+    ``log_likelihoods`` and ``check`` take a caller's data. The other methods trust theirs.
+    """
+
+    PARAMETERS: ClassVar[tuple[str, ...]]  # The constructor's arguments, also attributes
+    states: int
+
+    def log_likelihoods(self, x: ArrayLike) -> np.ndarray:
+        """Return log b_j(x_t) as (frames, states)."""
+        return self.score(self.check("x", x))
+
+    def __repr__(self) -> str:
+        shapes = (f"{name}: {getattr(self, name).shape}" for name in self.PARAMETERS)
+        return f"<{type(self).__name__} {', '.join(shapes)}>"
+
+    @abstractmethod
+    def check(self, name: str, x: ArrayLike) -> np.ndarray:
+        """Return observations in the form that the other methods take, or refuse them."""
+
+    @abstractmethod
+    def score(self, x: np.ndarray) -> np.ndarray:
+        """As ``log_likelihoods``, for checked observations."""
+
+    @abstractmethod
+    def gather(self, x: np.ndarray, occupancy: np.ndarray) -> np.ndarray:
+        """Return addable statistics of observations under a (frames, states) occupancy."""
+
+    @abstractmethod
+    def updated(self, statistics: np.ndarray, fixed: Set[str], floor: ArrayLike) -> Self:
+        """Return the maximum-likelihood estimate. A state that saw nothing stays as it is."""
+
+    @abstractmethod
+    def mixed(self, weights: np.ndarray) -> Emissions:
+        """Return, as one state, the distribution when the state is drawn from ``weights``."""
+
+    @abstractmethod
+    def expected(self) -> np.ndarray:
+        """Return each state's expected observation."""
+
+    @abstractmethod
+    def sample(self, states: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Draw an observation from each of the given states."""
+
+
+@kernel
+def _count(symbols: np.ndarray, occupancy: np.ndarray, counts: np.ndarray) -> None:
+    for t in range(len(symbols)):
+        symbol = np.uint64(symbols[t])
+        for state in range(occupancy.shape[1]):
+            counts[symbol, state] += occupancy[t, state]
+
+
+class Categorical(Emissions):
+    """Symbols from 0 up. ``probabilities`` is (states, symbols)."""
+
+    PARAMETERS = ("probabilities",)
+
+    def __init__(self, probabilities: ArrayLike) -> None:
+        shape = ("states", "symbols")
+        self.probabilities = checks.distributions("probabilities", probabilities, shape)
+        self.states, self.symbols = self.probabilities.shape
+        self._logs = np.ascontiguousarray(log_of(self.probabilities).T)
+
+    @classmethod
+    def uniform(cls, states: int, symbols: int) -> Categorical:
+        shape = checks.whole("states", states), checks.whole("symbols", symbols)
+        return cls(np.full(shape, 1 / symbols))
+
+    def check(self, name: str, x: ArrayLike) -> np.ndarray:
+        return checks.indices(name, x, self.symbols)
+
+    def score(self, x: np.ndarray) -> np.ndarray:
+        return self._logs.take(x, axis=0)
+
+    def gather(self, x: np.ndarray, occupancy: np.ndarray) -> np.ndarray:
+        counts = np.zeros_like(self._logs)
+        _count(x, occupancy, counts)
+        return counts.T
+
+    def updated(self, statistics: np.ndarray, fixed: Set[str], floor: ArrayLike) -> Self:
+        if "probabilities" in fixed:
+            return self
+        return type(self)(normalise(statistics, self.probabilities))
+
+    def mixed(self, weights: np.ndarray) -> Categorical:
+        return Categorical(normalise(weights[None] @ self.probabilities, 0.0))
+
+    def expected(self) -> np.ndarray:
+        return self.probabilities @ np.arange(self.symbols)
+
+    def sample(self, states: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        return draw(self.probabilities[states], rng)
