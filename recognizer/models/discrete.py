@@ -17,6 +17,8 @@ def softmax(logits: np.ndarray) -> np.ndarray:
 
 def log_sum(logs: np.ndarray) -> np.ndarray:
     """Return log(sum(exp(logs))) for each row."""
+    if logs.size < 256:  # One slow call beats seven fast ones.
+        return np.logaddexp.reduce(logs, axis=-1)
     peaks = logs.max(axis=-1)
     shifted = logs - np.where(peaks > -np.inf, peaks, 0)[..., None]
     return peaks + np.log(np.maximum(np.exp(shifted).sum(axis=-1), 1))

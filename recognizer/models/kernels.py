@@ -18,6 +18,7 @@ from recognizer.models.lanes import (
     load,
     log,
     maximum,
+    minimum,
     splat,
     store,
     where_greater,
@@ -39,11 +40,18 @@ def _arriving(g: Tiles, lattice: Array, row: int, tile: int) -> Vector:
 @helper
 def _step(g: Tiles, lattice: Array, row: int, block: int) -> tuple[Vector, Vector]:
     """Return the sum over i of alpha(i) a(i, j) for a block of j, as exp(peak) * total."""
-    peak, total = splat(LOWEST), splat(0.0)
-    for tile in range(g.firsts[block], g.firsts[block + 1]):
-        peak = maximum(peak, _arriving(g, lattice, row, tile))
-    for tile in range(g.firsts[block], g.firsts[block + 1]):
-        total = total + exp(_arriving(g, lattice, row, tile) - peak)
+    first, stop, one = g.firsts[block], g.firsts[block + 1], splat(1.0)
+    if first == stop:
+        return splat(LOWEST), splat(0.0)
+    value = _arriving(g, lattice, row, first)
+    peak = maximum(value, splat(LOWEST))
+    total = where_greater(value, splat(LOWEST), one, splat(0.0))
+    for tile in range(first + 1, stop):  # A running peak saves one exp: its own term is 1.
+        value = _arriving(g, lattice, row, tile)
+        higher = maximum(value, peak)
+        ratio = exp(minimum(value, peak) - higher)
+        total = where_greater(value, peak, total * ratio + one, total + ratio)
+        peak = higher
     return peak, total
 
 
@@ -198,12 +206,13 @@ def viterbi(
                 else:
                     peak, origin = splat(-np.inf), splat(0.0)
                     for tile in range(g.firsts[block], g.firsts[block + 1]):
+                        source = g.origins[np.uint64(tile)]  # Unsigned: no test for a negative.
                         if g.by_row:
-                            value = splat(lattice[np.uint64(before + g.origins[tile])])
-                            value = value + load(g.log_weights, tile * width, width)
+                            value = splat(lattice[np.uint64(before + source)])
                         else:
-                            value = _arriving(g, lattice, before, tile)
-                        origin = where_greater(value, peak, splat(g.origins[tile]), origin)
+                            value = load(lattice, before + source, width)
+                        value = value + load(g.log_weights, tile * width, width)
+                        origin = where_greater(value, peak, splat(source), origin)
                         peak = maximum(value, peak)
                     store(pointers, t * g.states + at, width, origin)
                 peak = peak + gather(emissions, (first + t) * stride, g.columns, at, width)
@@ -216,7 +225,7 @@ def viterbi(
         best[sequence] = ends[state]
         if ends[state] > -np.inf:
             for t in range(stop - first - 1, 0, -1):
-                path[first + t] = state
+                path[np.uint64(first + t)] = state
                 lane = 0 if g.by_row else state % width
                 state = int(pointers[np.uint64(t * g.states + state)]) + lane
             path[first] = state

@@ -30,9 +30,11 @@ class Batch(NamedTuple):
     @classmethod
     def of(cls, emissions: Emissions, sequences: Iterable[ArrayLike]) -> Batch:
         items = checks.listed("sequences", sequences)
+        if len(items) == 1:
+            return cls.single(emissions, items[0], "sequences[0]")
         try:  # One check of the whole is much faster than one for each short sequence.
             lengths = np.fromiter(map(len, items), np.int64, len(items))
-            joined = items[0] if len(items) == 1 else np.concatenate(items)
+            joined = np.concatenate(items)
             if lengths.all():
                 return cls(emissions.check("sequences", joined), _bounds(lengths))
         except (TypeError, ValueError):
@@ -50,6 +52,9 @@ class Batch(NamedTuple):
 
     def chunks(self, states: int) -> Iterator[tuple[slice, Batch]]:
         """Cut between sequences. Yield which sequences a chunk holds, and the chunk."""
+        if len(self.bounds) == 2 or len(self.frames) * states <= CHUNK:
+            yield slice(0, len(self.bounds) - 1), self
+            return
         group = self.bounds[:-1] // max(CHUNK // states, 1024)
         cuts = (np.flatnonzero(group[1:] != group[:-1]) + 1).tolist()
         for first, stop in pairwise([0, *cuts, len(group)]):
