@@ -23,6 +23,8 @@ from recognizer.models import (
     gradient_mmi,
     left_to_right,
 )
+from recognizer.models.diagonal import DiagonalMixtures, Moments, expand
+from recognizer.models.updates import maximum_likelihood
 
 SCRIPTS = Path(__file__).parent.parent / "scripts"
 TOPOLOGIES = pytest.mark.parametrize("topology", [None, left_to_right(4, 1)], ids=["any", "bakis"])
@@ -119,6 +121,17 @@ def test_fixed_parameters_stay_and_the_others_move(kind, learn):
     still = learn(hmm, sequences, fixed=["start", "transitions", "emissions"])
     assert still.converged
     assert still.history[-1] == still.history[0]
+
+
+def test_the_word_recognizers_matrix_products_give_the_same_step():
+    hmm = random_hmm("mixture")
+    x = random_hmm("mixture", 1).sample(200, seed=0).observations
+    fast, expanded = DiagonalMixtures(*hmm.emissions.arrays), expand(x)
+    assert_allclose(fast.log_likelihoods(expanded), hmm.emissions.log_likelihoods(x))
+    moments = Moments.gather(expanded, hmm.posteriors(x).T, fast.score(expanded)[1])
+    new, exact = maximum_likelihood(fast, moments), baum_welch(hmm, [x], iterations=1).hmm.emissions
+    for ours, theirs in zip((new.weights, new.means, new.variances), exact.arrays, strict=True):
+        assert_allclose(ours, theirs)
 
 
 def test_spread_is_measured_about_a_fixed_mean():
