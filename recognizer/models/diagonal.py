@@ -34,7 +34,9 @@ class DiagonalMixtures:
         width = max(part.weights.shape[1] for part in parts)
 
         def join(arrays: list[np.ndarray], fill: float) -> np.ndarray:
-            out = np.full((sum(map(len, arrays)), width, *arrays[0].shape[2:]), fill, arrays[0].dtype)
+            out = np.full(
+                (sum(map(len, arrays)), width, *arrays[0].shape[2:]), fill, arrays[0].dtype
+            )
             row = 0
             for array in arrays:
                 out[row : row + len(array), : array.shape[1]] = array
@@ -90,7 +92,9 @@ class Moments:
     table: np.ndarray  # (states, mixtures, 2 * dimensions + 1) float64
 
     @classmethod
-    def gather(cls, expanded: np.ndarray, occupancy: np.ndarray, shares: np.ndarray | None) -> Moments:
+    def gather(
+        cls, expanded: np.ndarray, occupancy: np.ndarray, shares: np.ndarray | None
+    ) -> Moments:
         """Sum frames under a (states, frames) occupancy and the shares from ``score``."""
         posteriors = occupancy[None] if shares is None else shares * occupancy
         table = posteriors.reshape(-1, len(expanded)) @ expanded
