@@ -226,3 +226,12 @@ def test_gradient_ascent_survives_an_unbounded_likelihood(kind):
     fit = gradient_ml(hmm, sequences, iterations=60)
     assert fit.history[0] < fit.history[-1] < np.inf
     assert_allclose(fit.hmm.log_likelihood(sequences[0]), fit.history[-1])
+
+
+def test_every_variant_learns_the_demo_words(monkeypatch, capsys):
+    demo = SCRIPTS.parent / "corpora" / "demo"
+    monkeypatch.setattr("sys.argv", ["compare", str(demo / "train.csv"), str(demo / "test.csv")])
+    runpy.run_path(str(SCRIPTS / "compare_variants.py"), run_name="__main__")
+    rows = capsys.readouterr().out.splitlines()[2:]
+    assert len(rows) == 8
+    assert max(float(row.split("|")[3].strip(" %")) for row in rows) < 20  # Chance is 87.5.
