@@ -1,0 +1,49 @@
+"""A trainable word recognizer: MFCCs into one left-to-right GMM-HMM per word.
+
+Names load when they are first used, so that recognizing one file waits for nothing else.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "Candidate": "core.results",
+    "FrontEnd": "features.settings",
+    "Recognizer": "core.model",
+    "RecognizerError": "errors",
+    "Result": "core.results",
+    "Utterance": "corpora",
+    "adapt": "training.adaptation",
+    "add": "training.vocabulary",
+    "load": "core.model",
+    "mfcc": "core.sources",
+    "remove": "training.vocabulary",
+    "train": "training.recipes",
+}
+__all__ = list(_HOMES)
+
+if TYPE_CHECKING:
+    from recognizer.core.model import Recognizer as Recognizer
+    from recognizer.core.model import load as load
+    from recognizer.core.results import Candidate as Candidate
+    from recognizer.core.results import Result as Result
+    from recognizer.core.sources import mfcc as mfcc
+    from recognizer.corpora import Utterance as Utterance
+    from recognizer.errors import RecognizerError as RecognizerError
+    from recognizer.features.settings import FrontEnd as FrontEnd
+    from recognizer.training.adaptation import adapt as adapt
+    from recognizer.training.recipes import train as train
+    from recognizer.training.vocabulary import add as add
+    from recognizer.training.vocabulary import remove as remove
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'recognizer' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"recognizer.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_HOMES})

@@ -1,0 +1,1 @@
+"""The `Recognizer`: vocabulary, scoring, decision and model file."""

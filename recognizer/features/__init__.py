@@ -1,0 +1,1 @@
+"""Samples to frames: spectra, endpoints, cepstra, transforms and augmentation."""

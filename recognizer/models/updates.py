@@ -54,3 +54,38 @@ def split(old: DiagonalMixtures, targets: np.ndarray, rng: np.random.Generator) 
     direction = rng.standard_normal(old.means.shape)[rows, parent] * np.sqrt(variances)
     sign = halved * np.where(slots < used[:, None], 0.2, -0.2)
     return _like(old, weights, old.means[rows, parent] + sign[..., None] * direction, variances)
+
+
+def maximum_a_posteriori(
+    old: DiagonalMixtures, moments: Moments, state_frames: float, gaussian_frames: float
+) -> DiagonalMixtures:
+    """Move the means toward new frames: each state's together, and then each on its own.
+
+    The old means are worth ``state_frames`` and ``gaussian_frames`` frames in the two steps.
+    """
+    counts = moments.counts
+    drift = (moments.sums - counts * old.means).sum(axis=1, keepdims=True)
+    shifted = old.means + drift / (counts.sum(axis=1, keepdims=True) + state_frames)
+    means = (moments.sums + gaussian_frames * shifted) / (counts + gaussian_frames)
+    return _like(old, old.weights, means, old.variances)
+
+
+def extended_baum_welch(
+    old: DiagonalMixtures,
+    clamped: Moments,
+    free: Moments,
+    damping: float,
+    prior_frames: float,
+    floor: np.ndarray | float = 1e-6,
+) -> DiagonalMixtures:
+    """Step up the MMI objective, by at most a factor of two in any variance.
+
+    Each Gaussian's old parameters weigh ``damping`` times its free count, plus ``prior_frames``.
+    """
+    difference = Moments(clamped.table - free.table)
+    inertia = damping * free.counts + prior_frames
+    counts = difference.counts + inertia
+    means = (difference.sums + inertia * old.means) / counts
+    squares = (difference.squares + inertia * (old.variances + old.means**2.0)) / counts
+    variances = np.clip(squares - means**2, old.variances / 2, old.variances * 2)
+    return _like(old, old.weights, means, np.maximum(variances, floor))

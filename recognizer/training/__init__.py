@@ -1,0 +1,1 @@
+"""Recipes that make and change models."""

@@ -1,0 +1,101 @@
+"""Options and output that the subcommands share. Heavy imports wait until a command runs."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from recognizer.errors import ParameterError
+
+if TYPE_CHECKING:
+    from recognizer.core.model import Recognizer
+    from recognizer.core.results import Result
+
+Model = Annotated[
+    str, typer.Argument(metavar="MODEL", help="A model file, or a shipped model's name.")
+]
+Corpus = Annotated[str, typer.Argument(metavar="CORPUS", help="A folder or a manifest.")]
+Output = Annotated[str, typer.Option("--output", "-o", metavar="MODEL", help="The model to write.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Jobs = Annotated[
+    int | None, typer.Option(min=1, metavar="N", help="Threads to use. All cores by default.")
+]
+Seed = Annotated[int, typer.Option(min=0, metavar="N", help="One seed gives one result.")]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="URL", help="Run on this dask.distributed scheduler.")
+]
+Split = Annotated[
+    str | None,
+    typer.Option(
+        metavar="PART", help="train, dev, test or all, of a corpus with an official split."
+    ),
+]
+Thresholds = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--threshold",
+        metavar="[WORD=]P",
+        help="The confidence that all words, or one, need. 0 accepts any. May be repeated.",
+    ),
+]
+
+
+def printable(text: str) -> str:
+    """Escape what would break a line or steer a terminal. Joiners in a script are kept."""
+    return "".join(
+        ascii(c)[1:-1] if c < " " or "\x7f" <= c <= "\x9f" or c in "\u2028\u2029" else c
+        for c in text
+    )
+
+
+def say(message: str) -> None:
+    """Print one line to standard error."""
+    print(printable(message), file=sys.stderr)
+
+
+def with_thresholds(model: "Recognizer", thresholds: list[str] | None) -> "Recognizer":
+    """Apply ``--threshold`` values: one for all words first, then those for single words."""
+    for text in sorted(thresholds or [], key=lambda text: "=" in text):
+        word, _, number = text.rpartition("=")
+        try:
+            value = float(number)
+        except ValueError:
+            raise ParameterError(f"--threshold {text}: expected 0.5 or WORD=0.5") from None
+        model = model.with_threshold(value, word or None)
+    return model
+
+
+def open_model(name: str, thresholds: list[str] | None = None) -> "Recognizer":
+    from recognizer.core.model import load
+
+    return with_thresholds(load(name), thresholds)
+
+
+def describe(result: "Result") -> str:
+    """Return a result as a person reads it."""
+    if result.word is None:
+        return f"no word ({result.reason})"
+    when = f"{result.start:.2f}-{result.end:.2f} s"
+    return f"{printable(result.word)} (confidence {result.confidence:.2f}, {when})"
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
+    """Yield a ``progress(stage, done, total)`` function, which draws only on a terminal."""
+    if not sys.stderr.isatty():
+        yield lambda stage, done, total: None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
+    console = Console(stderr=True)
+    with Progress(
+        *columns, TimeElapsedColumn(), console=console, transient=True, redirect_stdout=False
+    ) as bar:
+        task = bar.add_task("Starting", total=None)
+        yield lambda stage, done, total: bar.update(
+            task, description=stage, completed=done, total=total
+        )

@@ -1,0 +1,80 @@
+"""`recognizer train`."""
+
+import time
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from recognizer.cli import common
+
+if TYPE_CHECKING:
+    from recognizer.core.model import Recognizer
+
+OBJECTIVES = {"ml": "ML objective (log-likelihood a frame)", "mmi": "MMI objective (a clip)"}
+
+
+def save(model: "Recognizer", output: str, done: str) -> None:
+    """Write a model, and tell what its making left out."""
+    for line in model.training.get("notes", []):
+        common.say(f"note: {line}")
+    left_out = model.training.get("left_out", [])
+    for line in left_out:
+        common.say(f"left out {line}")
+    model.save(output)
+    count = f", {len(left_out):,} left out" if left_out else ""
+    print(f"{done}{count}. Wrote {common.printable(output)}")
+
+
+def train(
+    corpus: common.Corpus,
+    output: common.Output,
+    recipe: Annotated[
+        str, typer.Option(metavar="NAME", help="accurate, or fast: plain Baum-Welch.")
+    ] = "accurate",
+    features: Annotated[
+        str,
+        typer.Option(metavar="PRESET", help="default, classic, telephone, librosa or a TOML file."),
+    ] = "default",
+    states: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="States a word. Sized from the data by default."),
+    ] = None,
+    mixtures: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="Gaussians a state. Sized from the data by default."),
+    ] = None,
+    threshold: common.Thresholds = None,
+    split: common.Split = None,
+    seed: common.Seed = 0,
+    jobs: common.Jobs = None,
+    scheduler: common.Scheduler = None,
+) -> None:
+    """Train a model on a folder per word, a manifest, or any common corpus layout.
+
+    \b
+    Example:
+      recognizer train my-words/ -o words.model
+    """
+    import recognizer
+    from recognizer.core.files import check_writable
+
+    check_writable(output)
+    began = time.perf_counter()
+    with common.progress_bar() as progress:
+        model = recognizer.train(
+            corpus,
+            recipe,
+            features=features,
+            states=states,
+            mixtures=mixtures,
+            seed=seed,
+            split=split,
+            jobs=jobs,
+            scheduler=scheduler,
+            progress=progress,
+        )
+    for name, values in model.training["objectives"].items():
+        common.say(f"{OBJECTIVES[name]} by iteration: {' '.join(f'{v:.4g}' for v in values)}")
+    size = f"{len(model.words):,} words on {model.training['takes']:,} takes"
+    model = common.with_thresholds(model, threshold)
+    save(model, output, f"Trained {size} in {time.perf_counter() - began:.1f} s")

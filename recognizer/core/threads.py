@@ -1,0 +1,85 @@
+"""Run chunks of work on threads, with BLAS held to one thread so that the two do not fight."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+from recognizer.errors import ParameterError
+
+Item = TypeVar("Item")
+Output = TypeVar("Output")
+
+_lock = threading.Lock()
+_holders = 0
+_limit: Any = None
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+    )
+
+
+def job_count(jobs: int | None) -> int:
+    """Return the number of threads to use: all the cores for None or -1."""
+    if jobs is None or jobs == -1:
+        usable = getattr(os, "sched_getaffinity", None)
+        return len(usable(0)) if usable else os.cpu_count() or 1
+    if jobs < 1:
+        raise ParameterError(f"jobs must be at least 1, not {jobs}")
+    return jobs
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """The limit is process-wide, so the first thread in sets it and the last one out lifts it."""
+    global _holders, _limit
+    with _lock:
+        if not _holders:
+            _limit = _blas().limit(limits=1)
+        _holders += 1
+    try:
+        yield
+    finally:
+        with _lock:
+            _holders -= 1
+            if not _holders:
+                _limit.restore_original_limits()
+
+
+def in_order(submit: Callable[[Item], Any], items: Iterable[Item], ahead: int) -> Iterator[Any]:
+    """Yield the results of futures in the items' order, with at most ``ahead`` outstanding."""
+    pending: deque[Future] = deque()
+    try:
+        for item in items:
+            pending.append(submit(item))
+            if len(pending) >= ahead:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        for future in pending:
+            future.cancel()
+
+
+def map_threads(
+    function: Callable[[Item], Output], items: Iterable[Item], jobs: int
+) -> Iterator[Output]:
+    """Like ``map``, on ``jobs`` threads and in bounded memory."""
+    with one_blas_thread():
+        if jobs == 1:
+            yield from map(function, items)
+            return
+        with ThreadPoolExecutor(jobs) as pool:
+            yield from in_order(lambda item: pool.submit(function, item), items, 3 * jobs)

@@ -1,0 +1,194 @@
+"""Vary clips as other voices, rooms, microphones and editors would.
+
+All of it works on band power, where a changed copy costs about a microsecond a frame.
+"""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from recognizer.features.frames import Layout
+from recognizer.features.settings import FrontEnd
+from recognizer.features.spectra import band_edges_hz, emphasis
+
+NOISE_FRAMES = 4096
+NEPERS_A_DECIBEL = np.log(10) / 10
+
+
+@dataclass(frozen=True)
+class Augmentation:
+    """How much of each change to make; zero turns one off. A ``_share`` is of the clips."""
+
+    warp: float = 0.12  # Log frequency, as from another vocal tract.
+    formants: float = 0.06  # Log frequency, differently along the spectrum.
+    tempo: float = 0.2  # Log duration.
+    rhythm: float = 0.4  # Tempo, differently along the word.
+    channel_db: float = 7
+    wobble_db: float = 2.5  # Gain and tilt that change along the word.
+    expansion: float = 0.3  # Weak sounds get weaker or stronger, as through a gate or compressor.
+    noise_share: float = 0.75
+    snr_db: tuple[float, float] = (0, 35)
+    reverb_share: float = 0.2
+    band_limit_share: float = 0.15
+    clipped_share: float = 0.1  # Each end is cut into the word.
+    trimmed_share: float = 0.2  # The ends are cut at a level, as an automatic trimmer does.
+    padded_share: float = 0.2
+
+
+class Varied(NamedTuple):
+    power: np.ndarray
+    layout: Layout
+    sources: np.ndarray  # The row that each frame came from, or -1 for added silence.
+
+
+@lru_cache(4)
+def _flicker(bands: int) -> np.ndarray:
+    """Return the band power of steady noise: gamma distributed, steadier in the wider bands."""
+    shape = np.linspace(1.5, 10, bands)
+    return (np.random.default_rng(0).gamma(shape, size=(NOISE_FRAMES, bands)) / shape).astype("f")
+
+
+class _Draws:
+    """Random values, one row for each clip."""
+
+    def __init__(self, rng: np.random.Generator, clips: int, bands: int) -> None:
+        self.rng, self.clips = rng, clips
+        self.ripples = np.cos(np.pi * np.outer(np.arange(7), np.linspace(0, 1, bands))).astype("f")
+
+    def between(self, low: float, high: float, *shape: int) -> np.ndarray:
+        return low + (high - low) * self.rng.random((self.clips, *shape), np.float32)
+
+    def normal(self, count: int) -> np.ndarray:
+        return self.rng.standard_normal((self.clips, count), np.float32)
+
+    def chosen(self, share: float) -> np.ndarray:
+        return self.rng.random(self.clips) < share
+
+    def curve(self, decibels: float) -> np.ndarray:
+        """Return a smooth (clips, bands) power gain."""
+        sizes = (decibels * NEPERS_A_DECIBEL / np.arange(1, 7) ** 0.7).astype(np.float32)
+        return np.exp((self.normal(6) * sizes) @ self.ripples[1:])
+
+
+def _retime(
+    loudness: np.ndarray,
+    layout: Layout,
+    spoken: np.ndarray,
+    how: Augmentation,
+    draw: _Draws,
+    margin: int,
+) -> tuple[np.ndarray, np.ndarray, Layout]:
+    """Choose each copy's ends and pace. Return its frames' fractional rows and which are added."""
+    first, stop = layout.span(spoken)
+    stop = np.where(stop > 0, stop, layout.lengths)
+    length, size = layout.lengths, stop - first
+    start = first * draw.between(0, 1) * draw.chosen(2 * how.trimmed_share)
+    end = length - (length - stop) * draw.between(0, 1) * draw.chosen(2 * how.trimmed_share)
+    start = np.where(draw.chosen(how.clipped_share), first + size * draw.between(-0.1, 0.15), start)
+    end = np.where(draw.chosen(how.clipped_share), stop - size * draw.between(-0.1, 0.25), end)
+    level = layout.max(loudness) * 10 ** -draw.between(1, 3.5)
+    trimmed = draw.chosen(how.trimmed_share)
+    start, end = np.where(trimmed, layout.span(loudness >= layout.spread(level)), (start, end))
+    start = start.clip(0, length - 1)
+    end = end.clip(start + 1, length)
+
+    frames = np.maximum((end - start) * np.exp(draw.between(-how.tempo, how.tempo)), 2).round()
+    before, after = (draw.between(1, margin + 1, 2).T * draw.chosen(how.padded_share)).astype(int)
+    varied = Layout.of(frames.astype(int) + before + after)
+    along = (varied.positions - varied.spread(before)) / varied.spread(frames - 1)
+    added = (along < 0) | (along > 1)
+    along = along.clip(0, 1).astype(np.float32)
+    turns = np.float32(np.pi) * np.array([[1], [2]], np.float32)
+    bends = varied.spread(draw.between(-how.rhythm, how.rhythm, 2)).T
+    along = (along + (bends * np.sin(turns * along) / turns).sum(axis=0)).clip(0, 1)
+    rows = varied.spread(layout.starts + start) + along * varied.spread(end - start - 1)
+    return rows, added, varied
+
+
+def _warp(
+    roots: np.ndarray, layout: Layout, hz: np.ndarray, how: Augmentation, draw: _Draws
+) -> None:
+    """Move each clip's spectrum along the frequency axis, in place."""
+    shift = draw.between(-how.warp, how.warp, 1)
+    shift = shift + draw.between(-how.formants, how.formants, 3) @ draw.ripples[1:4]
+    bands = np.arange(len(hz), dtype=np.float32)
+    origin = np.interp(hz * np.exp(shift), hz, bands).astype(np.float32)
+    blends = np.maximum(1 - np.abs(origin[:, None, :] - bands[:, None]), 0)
+    for blend, start, end in zip(blends, layout.starts, layout.bounds[1:], strict=True):
+        roots[start:end] = roots[start:end] @ blend
+
+
+def _colour_over_time(power: np.ndarray, layout: Layout, how: Augmentation, draw: _Draws) -> None:
+    energy = power @ draw.ripples[0] + np.float32(1e-20)
+    below = np.log(np.maximum(energy / layout.spread(layout.max(energy)), np.float32(1e-3)))
+    along = (np.pi * layout.positions / layout.spread(layout.lengths)).astype(np.float32)
+    phase = along[:, None] * layout.spread(draw.between(1, 5, 3))
+    waves = np.cos(phase + layout.spread(draw.between(0, 2 * np.pi, 3)))
+    waves *= layout.spread(draw.normal(3) * np.float32(how.wobble_db * NEPERS_A_DECIBEL))
+    waves[:, 0] += below * layout.spread(draw.between(-0.6 * how.expansion, how.expansion))
+    power *= np.exp(waves @ draw.ripples[:3])
+
+
+def _reverberate(
+    power: np.ndarray, layout: Layout, seconds: float, how: Augmentation, draw: _Draws
+) -> None:
+    decays = 10 ** (-6 * seconds / draw.between(0.15, 0.8))  # 60 dB in that many seconds
+    strengths = draw.between(0, 0.7) * (1 - decays)
+    for clip in np.flatnonzero(draw.chosen(how.reverb_share)):
+        dry = power[layout.bounds[clip] : layout.bounds[clip + 1]]
+        tail, reach = dry[:-1] * strengths[clip], 1
+        while reach < 32:  # Doubling the reach sums an exponential tail in five steps.
+            tail[reach:] += tail[:-reach] * max(decays[clip] ** reach, np.float32(1e-12))
+            reach *= 2
+        dry[1:] += tail
+
+
+def _add_noise(power: np.ndarray, layout: Layout, how: Augmentation, draw: _Draws) -> None:
+    colour = draw.curve(8) * np.exp(draw.normal(power.shape[1]) * np.float32(2 * NEPERS_A_DECIBEL))
+    snr_db = np.where(draw.chosen(how.noise_share), draw.between(*how.snr_db), draw.between(45, 90))
+    speech = 0.3 * layout.max(power @ draw.ripples[0])  # A word's mean power, from its peak.
+    colour *= (speech * 10 ** (-snr_db / 10) / colour.sum(axis=1))[:, None]
+    rows = (np.arange(len(power)) + draw.rng.integers(NOISE_FRAMES)) % NOISE_FRAMES
+    power += layout.spread(colour) * _flicker(power.shape[1]).take(rows, axis=0)
+
+
+def _channel(hz: np.ndarray, rate: int, how: Augmentation, draw: _Draws) -> np.ndarray:
+    """Return a microphone's and a line's (clips, bands) gain. A telephone ends near 3.5 kHz."""
+    top = draw.between(3000, 4800, 1) if rate > 9600 else draw.between(0.75, 1, 1) * rate / 2
+    top[~draw.chosen(how.band_limit_share)] = np.inf
+    bottom = draw.between(100, 400, 1) * draw.chosen(how.band_limit_share)[:, None]
+    passed = 1 / (1 + np.minimum(hz / top, 1.4) ** 60) / (1 + (bottom / hz) ** 6)
+    return (draw.curve(how.channel_db) * passed).astype(np.float32)
+
+
+def vary(
+    power: np.ndarray,
+    layout: Layout,
+    spoken: np.ndarray,
+    front_end: FrontEnd,
+    how: Augmentation,
+    rng: np.random.Generator,
+) -> Varied:
+    """Return one changed copy of each clip. ``spoken`` marks the frames of the words."""
+    draw, hz = _Draws(rng, len(layout), front_end.bands), band_edges_hz(front_end)[1:-1]
+    loudness = power @ (1 / emphasis(front_end, hz)).astype(np.float32)
+    margin = round(0.14 / front_end.frame_seconds)
+    rows, added, layout = _retime(loudness, layout, spoken, how, draw, margin)
+
+    # Fourth roots interpolate much as levels do, and cost less than logarithms.
+    roots, lower = np.sqrt(np.sqrt(power)), rows.astype(np.int64)
+    power = roots.take(lower, axis=0)
+    step = roots.take(lower + 1, axis=0, mode="clip") - power
+    power += step * (rows - lower).astype(np.float32)[:, None]
+    power[added] = 0
+    _warp(power, layout, hz, how, draw)
+    power *= power
+    power *= power
+
+    _colour_over_time(power, layout, how, draw)
+    _reverberate(power, layout, front_end.frame_seconds, how, draw)
+    _add_noise(power, layout, how, draw)
+    power *= layout.spread(_channel(hz, front_end.rate, how, draw))
+    return Varied(power, layout, np.where(added, -1, rows.round().astype(np.int64)))

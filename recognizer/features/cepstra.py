@@ -1,0 +1,49 @@
+"""Band power to normalised cepstra."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from recognizer.features.endpoints import LEAST_POWER
+from recognizer.features.frames import Layout
+from recognizer.features.settings import FrontEnd
+
+DECIBELS_A_NEPER = 10 / np.log(10)
+
+
+@lru_cache(16)
+def cosines(bands: int, count: int) -> np.ndarray:
+    """Return the first columns of the orthonormal DCT-II."""
+    basis = np.cos(np.pi * np.outer(np.arange(bands) + 0.5, np.arange(count)) / bands)
+    return (basis / np.linalg.norm(basis, axis=0)).astype(np.float32)
+
+
+def cepstra(power: np.ndarray, layout: Layout, front_end: FrontEnd) -> np.ndarray:
+    """Return (frames, ``front_end.width``) MFCCs. Each clip is normalised on its own."""
+    if front_end.noise_subtraction:
+        around = layout.window((-1, 1))
+        smooth = power + power.take(around[:, 0], axis=0) + power.take(around[:, 1], axis=0)
+        noise = np.minimum.reduceat(smooth, layout.starts)
+        noise *= np.float32(front_end.noise_subtraction / 3)
+        power = np.maximum(power - layout.spread(noise), power * np.float32(0.1))
+
+    energy = power @ np.full(front_end.bands, 1 / front_end.bands, np.float32)
+    peak = layout.max(energy) + LEAST_POWER
+    gain = 1 / peak if front_end.normalize else np.ones_like(peak)
+    floor = layout.max(power) * np.float32(10 ** (-front_end.dynamic_range_db / 10)) + LEAST_POWER
+    levels = np.maximum(power, layout.spread(floor)[:, None])
+    levels *= layout.spread(gain)[:, None]
+    np.log(levels, out=levels)
+    if front_end.compression:  # Gentler than a logarithm on the valleys, which noise fills.
+        levels *= np.float32(front_end.compression)
+        np.exp(levels, out=levels)
+        levels -= 1
+    scale = np.float32(DECIBELS_A_NEPER / (front_end.compression or 1))
+    values = levels @ (cosines(front_end.bands, front_end.width) * scale)
+
+    if front_end.mean_subtraction:
+        loud = (energy >= layout.spread(peak * np.float32(0.01))).astype(np.float32)
+        mean = layout.sum(values * loud[:, None]) / np.maximum(layout.sum(loud), 1)[:, None]
+        mean[:, 0] = 0  # The level is already set by the peak.
+        values -= layout.spread(mean * np.float32(front_end.mean_subtraction))
+    return values

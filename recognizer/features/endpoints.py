@@ -1,0 +1,105 @@
+"""Find the speech in clips, and drop the silence far from it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from recognizer.features.frames import Layout
+from recognizer.features.settings import FrontEnd
+from recognizer.features.spectra import Spectrum
+
+LEAST_POWER = np.float32(1e-30)
+SHORTEST_WORD_SECONDS = 0.07
+LEAST_CONTRAST_DB = 4.0  # Steady noise wanders by less than this; no word does.
+LEAST_SYLLABLE_SECONDS = 0.1  # A shorter burst after a pause is a release or a click.
+
+FAULTS = (None, "silent", "steady noise or hum, with no speech", "too short to be a word")
+SILENT, STEADY, BRIEF = 1, 2, 3
+
+
+class Speech(NamedTuple):
+    """Trimmed clips. Frame numbers count from each trimmed clip's start."""
+
+    power: np.ndarray  # (frames, bands), with each clip's loudest frame at 1 a band if normalised
+    layout: Layout
+    origin_seconds: np.ndarray  # Where in its recording each clip's first frame is centred.
+    duration_seconds: np.ndarray  # Of the whole recordings.
+    first: np.ndarray  # The clearly loud part.
+    stop: np.ndarray
+    pause_seconds: np.ndarray  # The longest pause between two syllables.
+    faults: np.ndarray  # Why a clip cannot be a word: an index into FAULTS, 0 if it can.
+
+    def select(self, clips: np.ndarray) -> Speech:
+        rows, layout = self.layout.select(clips)
+        return Speech(self.power[rows], layout, *(column[clips] for column in self[2:]))
+
+
+def _low_level(level: np.ndarray, layout: Layout, dead: np.ndarray, share: float) -> np.ndarray:
+    """Return the level that ``share`` of each clip's live frames lie under."""
+    base = np.arange(len(layout)) * 1024.0  # Wider than any range of decibels: one sort serves all.
+    ranked = np.sort(level + layout.spread(base))
+    skip = layout.sum(dead.astype(np.int64))
+    return ranked[layout.starts + skip + ((layout.lengths - skip) * share).astype(np.int64)] - base
+
+
+def _decibels(power: np.ndarray, layout: Layout) -> np.ndarray:
+    """Return levels relative to each clip's peak."""
+    level = 10 * np.log10(power + LEAST_POWER)
+    return level - layout.spread(layout.max(level))
+
+
+def _longest_pause(loud: np.ndarray, layout: Layout, syllable_frames: int) -> np.ndarray:
+    """Return the most frames between two runs of loud frames that are each a syllable long."""
+    reach = tuple(range(syllable_frames))
+    runs = np.flatnonzero(np.append(loud, False)[layout.window(reach, False)].all(axis=1))
+    owners = np.searchsorted(layout.bounds, runs, "right") - 1
+    pauses = np.zeros(len(layout), np.int64)
+    np.maximum.at(pauses, owners[1:], (np.diff(runs) - syllable_frames) * (np.diff(owners) == 0))
+    return pauses
+
+
+def find_speech(clips: Sequence[Spectrum], front_end: FrontEnd) -> Speech:
+    """Trim each clip to its speech and a margin."""
+    powers, origins, durations = zip(*clips, strict=True)
+    power, layout = np.concatenate(powers), Layout.of([len(clip) for clip in powers])
+    seconds = front_end.frame_seconds
+    energy = power @ np.full(front_end.bands, 1 / front_end.bands, np.float32)
+    peak = layout.max(energy)
+    level = _decibels(energy, layout)
+    if front_end.normalize:
+        power *= layout.spread(1 / (peak + LEAST_POWER))[:, None]
+
+    # Weigh each band by how far it rises over the clip's own noise, whatever that noise's colour.
+    dead = level < -90
+    quiet = (level <= layout.spread(_low_level(level, layout, dead, 0.2) + 1e-3)) & ~dead
+    weights = quiet.astype(np.float32)
+    noise = layout.sum(power * weights[:, None]) / layout.sum(weights)[:, None]
+    noise += (layout.max(power) * np.float32(0.003) + LEAST_POWER)[:, None]
+    level = _decibels(np.einsum("fb,fb->f", power, layout.spread(1 / noise)), layout)
+    dead = level < -90
+    floor = _low_level(level, layout, dead, 0.1)
+
+    heard = level >= layout.spread(np.maximum(-front_end.trim_db, 0.75 * floor))
+    loud = level >= layout.spread(np.maximum(-25, 0.65 * floor))
+    margin = round(front_end.margin_seconds / seconds)
+    start, end = layout.span(heard)
+    start, end = np.maximum(start - margin, 0), np.minimum(end + margin, layout.lengths)
+    rows, kept = layout.cut(start, end)
+    first, stop = layout.span(loud)
+    pauses = _longest_pause(loud, layout, round(LEAST_SYLLABLE_SECONDS / seconds))
+
+    brief = layout.sum(heard.astype(np.int64)) * seconds < SHORTEST_WORD_SECONDS
+    steady = (floor > -LEAST_CONTRAST_DB) & (layout.lengths * seconds > 0.3)
+    return Speech(
+        power.take(rows, axis=0),
+        kept,
+        np.array(origins) + start * seconds,
+        np.array(durations),
+        first - start,
+        stop - start,
+        pauses * seconds,
+        np.where(peak < 1e-16, SILENT, np.where(steady, STEADY, brief * BRIEF)),
+    )

@@ -1,0 +1,64 @@
+"""Samples to mel band power."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from recognizer.audio import Audio, resample
+from recognizer.features.settings import FrontEnd
+
+SLANEY_STEP = np.log(6.4) / 27  # Slaney's scale is linear to 1 kHz (15 mel), then logarithmic.
+
+
+class Spectrum(NamedTuple):
+    power: np.ndarray  # (frames, bands)
+    origin_seconds: float  # Where in the recording the first frame is centred.
+    duration_seconds: float  # Of the whole recording.
+
+
+def band_edges_hz(front_end: FrontEnd) -> np.ndarray:
+    """Return the ``bands + 2`` corners of the triangular filters."""
+    hz = np.array([front_end.low_hz, front_end.high_fraction * front_end.rate / 2])
+    if not front_end.slaney:
+        return 700 * np.expm1(np.linspace(*np.log1p(hz / 700), front_end.bands + 2))
+    ends = 0.015 * np.minimum(hz, 1000) + np.log(np.maximum(hz, 1000) / 1000) / SLANEY_STEP
+    mel = np.linspace(*ends, front_end.bands + 2)
+    return np.minimum(mel, 15) / 0.015 * np.exp(SLANEY_STEP * np.maximum(mel - 15, 0))
+
+
+def emphasis(front_end: FrontEnd, hz: np.ndarray) -> np.ndarray:
+    """Return the power gain of the pre-emphasis filter."""
+    return np.abs(1 - front_end.preemphasis * np.exp(-2j * np.pi * hz / front_end.rate)) ** 2
+
+
+@lru_cache(16)
+def _matrices(front_end: FrontEnd) -> tuple[np.ndarray, np.ndarray]:
+    """Return the Hann window and the (bins, bands) filterbank, which includes pre-emphasis."""
+    size, edges = front_end.window, band_edges_hz(front_end)
+    hz = np.arange(size // 2 + 1)[:, None] * front_end.rate / size
+    rising, falling = (hz - edges[:-2]) / np.diff(edges)[:-1], (edges[2:] - hz) / np.diff(edges)[1:]
+    filters = np.maximum(np.minimum(rising, falling), 0) * emphasis(front_end, hz)
+    if front_end.slaney:
+        filters *= 2 / (edges[2:] - edges[:-2])
+    return np.hanning(size + 1)[:-1].astype(np.float32), (filters * size**2).astype(np.float32)
+
+
+def spectrum(audio: Audio, front_end: FrontEnd) -> Spectrum:
+    """Return a recording's mel band power, at the front end's rate."""
+    samples = resample(audio, front_end.rate).samples
+    window, filters = _matrices(front_end)
+    size, hop, skipped, offset = len(window), front_end.hop, 0, np.float32(0)
+    if front_end.normalize and len(samples):
+        if not (samples[0] and samples[-1]):
+            live = samples != 0
+            skipped = int(live.argmax())
+            samples = samples[skipped : len(samples) - int(live[::-1].argmax())]
+        offset = np.add.reduce(samples) / np.float32(len(samples))
+    padded = np.zeros(len(samples) + size, np.float32)
+    np.subtract(samples, offset, out=padded[size // 2 :][: len(samples)])
+    frames = np.ndarray((len(samples) // hop + 1, size), np.float32, padded, 0, (4 * hop, 4))
+    # With "forward" scaling numpy stays in float32, and is several times as fast.
+    power = np.abs(np.fft.rfft(frames * window, norm="forward"))
+    power *= power
+    return Spectrum(power @ filters, skipped / front_end.rate, len(audio.samples) / audio.rate)

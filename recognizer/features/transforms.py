@@ -1,0 +1,74 @@
+"""Cepstra to a stream's features. Deltas and learned features are both stacks of layers."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from recognizer.features.frames import Layout
+from recognizer.features.settings import FrontEnd
+
+STEP_SECONDS = 0.02  # Layers look at neighbours this far apart, whatever the hop.
+
+
+class Layer(NamedTuple):
+    """An affine map of the frames at some offsets from each frame."""
+
+    offsets: tuple[int, ...]
+    weight: np.ndarray  # (offsets * inputs, pool * outputs)
+    bias: np.ndarray  # (pool * outputs,)
+    rectify: bool = False
+    pool: int = 1  # Each output is the largest of this many.
+    residual: bool = False  # The input is added to the output.
+
+
+class Trace(NamedTuple):
+    """What back-propagation needs of one layer's forward pass."""
+
+    spliced: np.ndarray
+    active: np.ndarray | None  # (pool, frames, outputs): where a rectified output came from
+
+
+def offsets(front_end: FrontEnd, *steps: int) -> tuple[int, ...]:
+    return tuple(step * max(round(STEP_SECONDS / front_end.hop_seconds), 1) for step in steps)
+
+
+def splice(values: np.ndarray, layout: Layout, at: tuple[int, ...], repeat: bool) -> np.ndarray:
+    """Put each frame's neighbours side by side. Past a clip's edge: that edge, or else zeros."""
+    if at == (0,):
+        return values
+    rows = layout.window(at, repeat)
+    spliced = values.take(rows, axis=0)
+    if not repeat:
+        spliced[rows < 0] = 0
+    return spliced.reshape(len(values), -1)
+
+
+def apply(
+    layers: Sequence[Layer], values: np.ndarray, layout: Layout, traces: list[Trace] | None = None
+) -> np.ndarray:
+    """Run the layers, appending to ``traces`` if it is given."""
+    for index, layer in enumerate(layers):
+        spliced = splice(values, layout, layer.offsets, repeat=index == 0)
+        # (pool, frames, outputs), so that pooling runs over whole planes.
+        weights = layer.weight.reshape(len(layer.weight), layer.pool, -1).swapaxes(0, 1)
+        sums = spliced @ weights
+        sums += layer.bias.reshape(layer.pool, 1, -1)
+        out = sums[0] if layer.pool == 1 else sums.max(axis=0)
+        if layer.rectify:
+            out = np.maximum(out, 0)
+        if traces is not None:
+            traces.append(Trace(spliced, sums == out if layer.rectify else None))
+        if layer.residual:
+            out += values
+        values = out
+    return values
+
+
+def deltas(front_end: FrontEnd, mean: np.ndarray, deviation: np.ndarray) -> Layer:
+    """Return the layer that gives standardised cepstra, their deltas and their accelerations."""
+    taps = np.array([[0, 0, 1, 0, 0], [0, -1, 0, 1, 0], [1, 0, -2, 0, 1]]).T
+    weight = np.kron(taps, np.diag(1 / deviation)[:, : front_end.cepstra])
+    bias = -np.tile(mean, len(taps)) @ weight
+    at = offsets(front_end, -2, -1, 0, 1, 2)
+    return Layer(at, weight.astype(np.float32), bias.astype(np.float32))

@@ -1,0 +1,131 @@
+"""Maximum-likelihood training: re-estimation, smoothing, and growing the mixtures."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from recognizer.core.acoustics import OTHER, SILENCE, Acoustics, Stream, Word
+from recognizer.core.workers import Workers
+from recognizer.features.transforms import Layer
+from recognizer.models.diagonal import DiagonalMixtures, Moments
+from recognizer.models.updates import maximum_likelihood, scatter, split
+from recognizer.training.statistics import Statistics, accumulate, total
+
+USUAL_MOVES = np.array([0.58, 0.38, 0.04])  # Stay, step, skip: the prior, and the start.
+PRIOR_MOVES = 5
+VARIANCE_FLOOR = 0.05  # Of the pooled variance.
+LEAST_VARIANCE = 1e-3  # Features have about unit variance; identical takes would pool to zero.
+BACKGROUND_MIXTURES = 16
+
+
+def _flat(states: int, dimensions: int) -> DiagonalMixtures:
+    ones = np.ones((states, 1, dimensions), np.float32)
+    return DiagonalMixtures(ones[..., 0], 0 * ones, ones)
+
+
+def _transitions(counts: np.ndarray) -> np.ndarray:
+    counts = counts + PRIOR_MOVES * USUAL_MOVES
+    counts[-1, 2] = 0
+    return (counts / counts.sum(axis=1, keepdims=True)).astype(np.float32)
+
+
+def blank_stream(name: str, layers: Sequence[Layer], weight: float) -> Stream:
+    dimensions = len(layers[-1].bias)
+    flat = _flat(1, dimensions)
+    return Stream(name, tuple(layers), weight, flat, flat, np.ones(dimensions, np.float32))
+
+
+def blank_mixtures(states: int, streams: Sequence[Stream]) -> tuple[DiagonalMixtures, ...]:
+    return tuple(_flat(states, len(stream.variance)) for stream in streams)
+
+
+def blank_word(name: str, states: int, streams: Sequence[Stream], *sizes: Any) -> Word:
+    return Word(name, _transitions(np.zeros((states, 3))), blank_mixtures(states, streams), *sizes)
+
+
+def _pooled_variance(statistics: Statistics, stream: int) -> np.ndarray:
+    own = (m for (kind, _, s), m in statistics.moments.items() if kind == "word" and s == stream)
+    states = Moments(np.concatenate([moments.table.sum(axis=1, keepdims=True) for moments in own]))
+    pooled = scatter(states).sum(axis=(0, 1)) / max(states.counts.sum(), 1)
+    return (pooled + LEAST_VARIANCE).astype(np.float32)
+
+
+@dataclass
+class BaumWelch:
+    """Trains on chunks of features, and records the log-likelihood a frame of each iteration."""
+
+    workers: Workers
+    chunks: Sequence[Any]
+    rng: np.random.Generator
+    prior_frames: Sequence[float]  # By stream: the pooled variance's weight in each Gaussian.
+    shared_parts: bool = True  # Whether the background and the pooled variances change too.
+    history: list[float] = field(default_factory=list)
+    statistics: Statistics = field(default_factory=Statistics)
+
+    def step(self, acoustics: Acoustics, with_held: bool, align: bool = True) -> Acoustics:
+        """Re-estimate once: by forward-backward, or else from the chunks' labels."""
+        self.statistics = total(
+            self.workers.map(accumulate, self.chunks, acoustics, with_held, align)
+        )
+        if align:
+            self.history.append(self.statistics.log_likelihood / self.statistics.frames)
+        streams = acoustics.streams
+        if self.shared_parts:
+            streams = tuple(self._stream(index, stream) for index, stream in enumerate(streams))
+        words = (self._word(index, word, streams) for index, word in enumerate(acoustics.words))
+        return Acoustics(acoustics.front_end, streams, tuple(words))
+
+    def _estimate(self, old: DiagonalMixtures, key: Any, variance: np.ndarray) -> DiagonalMixtures:
+        moments, prior_frames = self.statistics.moments[key], self.prior_frames[key[2]]
+        return maximum_likelihood(old, moments, variance, prior_frames, VARIANCE_FLOOR * variance)
+
+    def _stream(self, index: int, stream: Stream) -> Stream:
+        variance = _pooled_variance(self.statistics, index)
+        return stream._replace(
+            silence=self._estimate(stream.silence, ("background", SILENCE, index), variance),
+            other=self._estimate(stream.other, ("background", OTHER, index), variance),
+            variance=variance,
+        )
+
+    def _word(self, index: int, word: Word, streams: Sequence[Stream]) -> Word:
+        mixtures = tuple(
+            self._estimate(old, ("word", index, s), stream.variance)
+            for s, (old, stream) in enumerate(zip(word.mixtures, streams, strict=True))
+        )
+        moves = self.statistics.moves.get(index)
+        transitions = word.transitions if moves is None else _transitions(moves)
+        return replace(word, transitions=transitions, mixtures=mixtures)
+
+    def grow(self, acoustics: Acoustics, mixtures: Sequence[int], frames_each: float) -> Acoustics:
+        """Double each state's Gaussians, up to its stream's ``mixtures`` and to what it saw."""
+
+        def grown(old: DiagonalMixtures, key: Any, most: int, rounds: int = 1) -> DiagonalMixtures:
+            frames = self.statistics.moments[key].counts.sum(axis=(1, 2))
+            targets = np.clip(frames // frames_each, 1, most).astype(np.int64)
+            for _ in range(rounds if targets.max() > 1 else 0):
+                old = split(old, targets, self.rng)
+            return old
+
+        streams = tuple(
+            stream._replace(
+                silence=grown(stream.silence, ("background", SILENCE, s), BACKGROUND_MIXTURES, 2),
+                other=grown(stream.other, ("background", OTHER, s), BACKGROUND_MIXTURES, 2),
+            )
+            if self.shared_parts
+            else stream
+            for s, stream in enumerate(acoustics.streams)
+        )
+        words = tuple(
+            replace(
+                word,
+                mixtures=tuple(
+                    grown(old, ("word", w, s), mixtures[s]) for s, old in enumerate(word.mixtures)
+                ),
+            )
+            for w, word in enumerate(acoustics.words)
+        )
+        return Acoustics(acoustics.front_end, streams, words)

@@ -1,0 +1,141 @@
+"""Chunks of labelled clips, and the features that the HMMs are trained on."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from recognizer.core.acoustics import FIRST_STATE, OTHER, SILENCE, Acoustics
+from recognizer.features.augment import Augmentation, vary
+from recognizer.features.frames import Layout
+from recognizer.models.diagonal import expand
+from recognizer.models.recursions import viterbi
+from recognizer.training.material import Chunk
+
+# What a take is, when it is not the word of that index.
+OTHER_WORD, NOISE, UNUSED = -1, -2, -3
+
+
+class Clips(NamedTuple):
+    values: np.ndarray  # (frames, ...): band power, or all the streams' features side by side
+    layout: Layout
+    words: np.ndarray  # (clips,)
+    held: np.ndarray  # (clips,) kept out of training until the confidence is calibrated
+    labels: np.ndarray  # (frames,) SILENCE, OTHER, or FIRST_STATE plus a state of the clip's word
+
+    @property
+    def nbytes(self) -> int:
+        return self.values.nbytes + 3 * self.labels.nbytes  # The layout caches two such arrays.
+
+    def select(self, clips: np.ndarray) -> Clips:
+        rows, layout = self.layout.select(clips)
+        values = self.values.take(rows, axis=0)
+        return Clips(values, layout, self.words[clips], self.held[clips], self.labels[rows])
+
+    def by_word(self) -> list[tuple[int, np.ndarray]]:
+        """Return each word that is here, with its clips."""
+        present = np.unique(self.words[self.words >= 0]).tolist()
+        return [(word, np.flatnonzero(self.words == word)) for word in present]
+
+    def streams(self, acoustics: Acoustics) -> list[np.ndarray]:
+        widths = np.cumsum([len(stream.variance) for stream in acoustics.streams])
+        return np.split(self.values, widths[:-1], axis=1)
+
+
+def join(parts: Sequence[Clips]) -> Clips:
+    values, layouts, *rest = zip(*parts, strict=True)
+    layout = Layout.of(np.concatenate([layout.lengths for layout in layouts]))
+    return Clips(np.concatenate(values), layout, *map(np.concatenate, rest))
+
+
+def label_evenly(chunk: Chunk, words: np.ndarray, held: np.ndarray, states: np.ndarray) -> Clips:
+    """Start an alignment: the word's states share the loud part, and the rest is silence."""
+    used = np.flatnonzero(words[chunk.takes] != UNUSED)
+    speech, takes = chunk.speech.select(used), chunk.takes[used]
+    layout, words = speech.layout, words[takes]
+    along = layout.positions - layout.spread(speech.first) + 0.5
+    along /= layout.spread(speech.stop - speech.first)
+    owners = layout.spread(words)
+    labels = FIRST_STATE + (along * states[np.maximum(owners, 0)]).astype(np.int64)
+    labels[owners == OTHER_WORD] = OTHER
+    labels[(along < 0) | (along > 1) | (owners == NOISE)] = SILENCE
+    return Clips(speech.power, layout, words, held[takes], labels)
+
+
+def word_emissions(acoustics: Acoustics, word: int, features: list[np.ndarray]) -> np.ndarray:
+    """Return the columns of silence and one word, without scoring the other words."""
+    total = np.zeros((len(features[0]), 1 + acoustics.words[word].states), np.float32)
+    own = zip(acoustics.streams, acoustics.words[word].mixtures, features, strict=True)
+    for stream, mixtures, values in own:
+        expanded, weight = expand(values), np.float32(stream.weight)
+        total[:, :1] += weight * stream.silence.log_likelihoods(expanded)
+        total[:, 1:] += weight * mixtures.log_likelihoods(expanded)
+    return total
+
+
+def realign(clips: Clips, acoustics: Acoustics) -> Clips:
+    """Label the band power of each word's clips with their best paths."""
+    features, labels = acoustics.features(clips.values, clips.layout), clips.labels.copy()
+    for word, own in clips.by_word():
+        rows, layout = clips.layout.select(own)
+        emissions = word_emissions(acoustics, word, [values[rows] for values in features])
+        graph = acoustics.words[word].graph
+        columns = graph.columns[viterbi(graph, emissions, layout.bounds).states]
+        labels[rows] = np.where(columns == 0, SILENCE, columns + FIRST_STATE - 1)
+    return clips._replace(labels=labels)
+
+
+def varied(
+    clips: Clips, acoustics: Acoustics, how: Augmentation, rng: np.random.Generator
+) -> Clips:
+    """Return a changed copy of each clip's band power, with its labels carried along."""
+    spoken = clips.labels != SILENCE
+    power, layout, sources = vary(clips.values, clips.layout, spoken, acoustics.front_end, how, rng)
+    labels = np.where(sources < 0, SILENCE, clips.labels[sources])
+    return Clips(power, layout, clips.words, clips.held, labels)
+
+
+def featured(clips: Clips, acoustics: Acoustics) -> Clips:
+    """Replace band power with the streams' features."""
+    parts = [
+        np.hstack(acoustics.features(clips.values[rows], layout))
+        for rows, layout in clips.layout.batches(2048)  # Small batches stay in the cache.
+    ]
+    return clips._replace(values=np.concatenate(parts))
+
+
+def with_copies(
+    clips: Clips,
+    acoustics: Acoustics,
+    copies: Sequence[tuple[Augmentation, float]],
+    seed: int,
+) -> Clips:
+    """Return the features of the clips and of so many changed copies of each."""
+    rng = np.random.default_rng([seed, len(clips.labels), int(clips.words.max()) - UNUSED])
+    parts, count = [clips], len(clips.words)
+    for how, each in copies:
+        chosen = np.resize(rng.permutation(count), round(each * count))
+        if len(chosen):
+            parts.append(varied(clips.select(chosen), acoustics, how, rng))
+    return featured(join(parts), acoustics)
+
+
+def impostors(clips: Clips, rng: np.random.Generator) -> Clips:
+    """Make speech that is none of the words, by reversing clips and by splicing unlike words."""
+    layout, count = clips.layout, len(clips.words)
+    first, stop = layout.span(clips.labels != SILENCE)
+    partners = rng.permutation(count)
+    spliced = (clips.words != clips.words[partners]) & (rng.random(count) < 0.6)
+    heads = (first + (stop - first) * rng.uniform(0.35, 0.8, count)).astype(np.int64)
+    tails = (first + (stop - first) * rng.uniform(0.2, 0.65, count)).astype(np.int64)
+    pieces = []
+    for clip, partner in enumerate(partners):
+        rows = np.arange(layout.bounds[clip], layout.bounds[clip + 1])
+        tail = np.arange(layout.bounds[partner] + tails[partner], layout.bounds[partner + 1])
+        pieces.append(np.concatenate([rows[: heads[clip]], tail]) if spliced[clip] else rows[::-1])
+    rows = np.concatenate(pieces)
+    labels = np.where(clips.labels[rows] == SILENCE, SILENCE, OTHER)
+    layout = Layout.of([len(piece) for piece in pieces])
+    return Clips(clips.values[rows], layout, np.full(count, OTHER_WORD), clips.held, labels)

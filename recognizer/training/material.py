@@ -1,0 +1,177 @@
+"""Read a corpus once into chunks of trimmed band power, which stay with the workers."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from recognizer import audio
+from recognizer.core.model import Recognizer
+from recognizer.core.results import Result
+from recognizer.core.sources import read_clip
+from recognizer.core.workers import Progress, Workers, no_progress
+from recognizer.corpora import Utterance
+from recognizer.errors import AudioError
+from recognizer.features.endpoints import FAULTS, Speech, find_speech
+from recognizer.features.settings import HIGHEST_CHOSEN_RATE, FrontEnd
+from recognizer.features.spectra import Spectrum, spectrum
+
+CHUNK_CLIPS = 320
+SHELF_CHUNKS = 16  # A shelf is a random sample of the corpus that one task can hold.
+NOISE_PIECES = 30  # The seconds that are used of one long noise recording.
+NOISE_LABELS = ("_silence_", "_background_noise_")
+
+
+class Chunk(NamedTuple):
+    """Clips in the order of their words. A long noise recording gives several clips."""
+
+    speech: Speech
+    takes: np.ndarray  # Each clip's index among the utterances.
+    rates: set[int]  # Of the recordings.
+    errors: dict[int, str]  # By take; such a take's clip is an empty stand-in.
+
+    @property
+    def nbytes(self) -> int:
+        return self.speech.power.nbytes
+
+
+@dataclass(frozen=True)
+class Material:
+    """A corpus, read. Each array has one entry for each utterance."""
+
+    utterances: Sequence[Utterance]
+    front_end: FrontEnd
+    workers: Workers
+    chunks: list[Any]  # Handles of Chunks, shelf after shelf.
+    members: list[np.ndarray]  # Each chunk's takes.
+    shelves: list[int]  # Each chunk's shelf.
+    errors: dict[int, str]  # Why a take could not be read.
+    faults: dict[int, str]  # Why a take cannot be its word.
+    frames: np.ndarray  # Of the clearly loud part.
+    speech_frames: np.ndarray  # Of the whole trimmed clip.
+    pause_seconds: np.ndarray
+    fingerprints: np.ndarray  # Equal for copies of one recording.
+
+    def problem(self, take: int) -> str | None:
+        """Return the line that says why a take is unusable, if it is."""
+        if take in self.faults:
+            return f"{self.utterances[take].path}: {self.faults[take]}"
+        return self.errors.get(take)
+
+    def recognize(self, model: Recognizer, takes: Sequence[int]) -> list[Result]:
+        """Recognize some takes without reading them again. The front ends must be the same."""
+        wanted = np.zeros(len(self.utterances), bool)
+        wanted[list(takes)] = True
+        found: dict[int, Result] = {}
+        for results in self.workers.map(_recognize, self.chunks, model, wanted):
+            found.update(results)
+        for take, error in self.errors.items():
+            found[take] = Result(error=error)
+        return [replace(found[take], path=self.utterances[take].path) for take in takes]
+
+
+def _recognize(chunk: Chunk, model: Recognizer, wanted: np.ndarray) -> dict[int, Result]:
+    clips = np.flatnonzero(wanted[chunk.takes])
+    results = model.judge(chunk.speech.select(clips)) if len(clips) else []
+    return dict(zip(chunk.takes[clips].tolist(), results, strict=True))
+
+
+def _pieces(whole: Spectrum, front_end: FrontEnd) -> list[Spectrum]:
+    count = max(round(len(whole.power) * front_end.frame_seconds), 1)
+    parts = np.array_split(whole.power, count)[:: -(-count // NOISE_PIECES)]
+    return [whole._replace(power=part) for part in parts]
+
+
+def _read(takes: list[tuple[int, Utterance]], front_end: FrontEnd) -> Chunk:
+    spectra, owners, rates, errors = [], [], set(), {}
+    for index, take in takes:
+        try:
+            recording = read_clip(take)
+            rates.add(recording.rate)
+            whole = spectrum(recording, front_end)
+        except AudioError as error:
+            errors[index] = str(error)
+            whole = Spectrum(np.zeros((1, front_end.bands), np.float32), 0, 0)
+        pieces = _pieces(whole, front_end) if take.word in NOISE_LABELS else [whole]
+        spectra += pieces
+        owners += [index] * len(pieces)
+    return Chunk(find_speech(spectra, front_end), np.array(owners), rates, errors)
+
+
+def _summary(chunk: Chunk) -> tuple:
+    speech = chunk.speech
+    sums = speech.layout.sum(speech.power.sum(axis=1))
+    prints = sums.view(np.uint32).astype(np.int64) << 16 | speech.layout.lengths
+    per_clip = (
+        speech.faults,
+        speech.stop - speech.first,
+        speech.layout.lengths,
+        speech.pause_seconds,
+        prints,
+    )
+    return chunk.takes, chunk.rates, chunk.errors, per_clip
+
+
+def _first_rate(takes: list[tuple[int, Utterance]]) -> int:
+    for _, take in takes:
+        try:
+            return audio.sample_rate(take.path) if take.samples is None else read_clip(take).rate
+        except AudioError:
+            continue
+    return HIGHEST_CHOSEN_RATE
+
+
+def _plan(utterances: Sequence[Utterance]) -> tuple[list[list], list[int]]:
+    """Deal the takes onto shelves, and cut each shelf, sorted by word, into chunks."""
+    order = np.random.default_rng(0).permutation(len(utterances))
+    chunks: list[list] = []
+    shelves: list[int] = []
+    for shelf in np.array_split(order, -(-len(order) // (CHUNK_CLIPS * SHELF_CHUNKS))):
+        takes = sorted(shelf.tolist(), key=lambda take: (utterances[take].word, take))
+        count = 1 if len(takes) < 100 else 2 * -(-len(takes) // (2 * CHUNK_CLIPS))
+        shelves += [len(chunks)] * count
+        chunks += (
+            [(t, utterances[t]) for t in part.tolist()] for part in np.array_split(takes, count)
+        )
+    return chunks, shelves
+
+
+def read_material(
+    utterances: Sequence[Utterance],
+    front_end: FrontEnd,
+    workers: Workers,
+    progress: Progress = no_progress,
+) -> Material:
+    """Read every take. A front end without a rate gets the band that all the takes have."""
+    plan, shelves = _plan(utterances)
+    if not front_end.rate:
+        # Most corpora have one rate, so guess it from a few headers rather than read them all.
+        rate = min(HIGHEST_CHOSEN_RATE, *workers.map(_first_rate, plan))
+    else:
+        rate = front_end.rate
+    while True:
+        settled, chunks = replace(front_end, rate=rate), []
+        for chunk in workers.keep(_read, plan, settled):
+            chunks.append(chunk)
+            progress("Reading", len(chunks), len(plan))
+        takes, rates, errors, per_clip = zip(*workers.map(_summary, chunks), strict=True)
+        lowest = min(set().union(*rates), default=rate)
+        if front_end.rate or lowest >= rate:
+            break
+        rate = lowest
+
+    last_clips = np.zeros(len(utterances), np.int64)
+    last_clips[np.concatenate(takes)] = np.arange(sum(map(len, takes)))
+    codes, *columns = (np.concatenate(parts)[last_clips] for parts in zip(*per_clip, strict=True))
+    unread = {take: error for part in errors for take, error in part.items()}
+    faults = {
+        take: str(FAULTS[codes[take]])
+        for take in np.flatnonzero(codes).tolist()
+        if take not in unread and utterances[take].word not in NOISE_LABELS
+    }
+    return Material(
+        utterances, settled, workers, chunks, list(takes), shelves, unread, faults, *columns
+    )

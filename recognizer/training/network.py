@@ -1,0 +1,127 @@
+"""A small network whose bottleneck becomes a feature stream.
+
+It learns to tell the HMM states apart on endlessly varied copies of the takes. Its first layer
+slides along frequency and pools, so a formant may move; the rest look ever further along time.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from recognizer.features.cepstra import cosines
+from recognizer.features.frames import Layout
+from recognizer.features.settings import FrontEnd
+from recognizer.features.transforms import Layer, Trace, apply, offsets, splice
+
+FILTERS, PLACES, POOL = 24, 6, 3
+FILTER_SHARE = 0.28  # Of the bands.
+HIDDEN, BOTTLENECK = 96, 32
+REACHES = (1, 2, 4)
+
+
+@lru_cache(4)
+def _patches(front_end: FrontEnd) -> np.ndarray:
+    """Return the map from three frames of cepstra to each place's patch of smoothed bands.
+
+    Its shape is (3 * cepstra * POOL * PLACES, 3 * bands in a filter).
+    """
+    size = max(round(FILTER_SHARE * front_end.bands), 2)
+    firsts = np.linspace(0, front_end.bands - size, PLACES * POOL).round().astype(int)
+    bands = firsts.reshape(PLACES, POOL).T.reshape(-1, 1) + np.arange(size)
+    inverse = cosines(front_end.bands, front_end.width).T[:, bands]
+    inverse[front_end.network_cepstra :] = 0
+    return np.einsum("st,cpb->scptb", np.eye(3, dtype="f"), inverse).reshape(-1, 3 * size)
+
+
+@dataclass
+class Network:
+    front_end: FrontEnd
+    mean: np.ndarray  # Of the cepstra.
+    scale: float  # Brings the smoothed bands to unit variance.
+    parameters: list[np.ndarray]  # Each layer's weight and bias; the last two classify.
+
+    @classmethod
+    def random(
+        cls, front_end: FrontEnd, cepstra: np.ndarray, classes: int, rng: np.random.Generator
+    ) -> Network:
+        shapes = [
+            (_patches(front_end).shape[1], FILTERS, 1),
+            (PLACES * FILTERS, HIDDEN, 1),
+            *((3 * HIDDEN, HIDDEN, 0.6) for _ in REACHES),
+            (HIDDEN, BOTTLENECK, 0.7),
+            (BOTTLENECK, classes, 0.5),
+        ]
+        parameters = []
+        for inputs, outputs, gain in shapes:
+            weight = rng.standard_normal((inputs, outputs)) * gain / np.sqrt(inputs)
+            parameters += [weight.astype(np.float32), np.zeros(outputs, np.float32)]
+        scale = (cepstra.var(axis=0).sum() / front_end.bands + 1) ** -0.5
+        return cls(front_end, cepstra.mean(axis=0), float(scale), parameters)
+
+    def layers(self) -> list[Layer]:
+        """Return the layers from centred, scaled cepstra to the bottleneck."""
+        pairs = list(zip(self.parameters[::2], self.parameters[1::2], strict=True))
+        # The sliding filters, written out as one dense matrix: a product beats gathering patches.
+        dense = (_patches(self.front_end) @ pairs[0][0]).reshape(3 * self.front_end.width, -1)
+        biases = np.tile(pairs[0][1], POOL * PLACES)
+        return [
+            Layer(offsets(self.front_end, -1, 0, 1), dense, biases, rectify=True, pool=POOL),
+            Layer((0,), *pairs[1], rectify=True),
+            *(
+                Layer(offsets(self.front_end, -reach, 0, reach), *pair, rectify=True, residual=True)
+                for reach, pair in zip(REACHES, pairs[2:], strict=False)
+            ),
+            Layer((0,), *pairs[-2]),
+        ]
+
+    def export(self, rotation: np.ndarray, centre: np.ndarray) -> list[Layer]:
+        """Return layers that take raw cepstra, and give ``(bottleneck - centre) @ rotation``."""
+        first, *middle, last = self.layers()
+        weight = first.weight * np.float32(self.scale)
+        first = first._replace(weight=weight, bias=first.bias - np.tile(self.mean, 3) @ weight)
+        last = last._replace(weight=last.weight @ rotation, bias=(last.bias - centre) @ rotation)
+        return [
+            layer._replace(weight=layer.weight.astype("f"), bias=layer.bias.astype("f"))
+            for layer in (first, *middle, last)
+        ]
+
+    def inputs(self, cepstra: np.ndarray) -> np.ndarray:
+        return (cepstra - self.mean) * np.float32(self.scale)
+
+    def gradients(
+        self,
+        layers: list[Layer],
+        inputs: np.ndarray,
+        layout: Layout,
+        targets: np.ndarray,
+        classes: np.ndarray | slice,
+    ) -> list[np.ndarray]:
+        """Return the gradient of the summed cross-entropy; ``targets`` index into ``classes``."""
+        traces: list[Trace] = []
+        bottleneck = apply(layers, inputs, layout, traces)
+        weight, ones = self.parameters[-2][:, classes], np.ones(len(inputs), inputs.dtype)
+        errors = weight.T @ bottleneck.T  # (classes, frames): the softmax then runs along rows.
+        errors += self.parameters[-1][classes, None]
+        errors -= errors.max(axis=0)
+        np.exp(np.maximum(errors, -25, out=errors), out=errors)
+        errors *= 1 / errors.sum(axis=0)
+        errors[targets, np.arange(len(targets))] -= 1
+        gradients, slope = [(errors @ bottleneck).T, errors @ ones], errors.T @ weight.T
+
+        for layer, (spliced, active) in zip(layers[:0:-1], traces[:0:-1], strict=True):
+            inner = slope if active is None else slope * active[0]
+            gradients[:0] = spliced.T @ inner, ones @ inner
+            # A frame feeds its neighbours at the opposite offsets, so this too is a splice.
+            taps = layer.weight.reshape(len(layer.offsets), -1, inner.shape[1]).swapaxes(1, 2)
+            opposite = tuple(-offset for offset in reversed(layer.offsets))
+            back = splice(inner, layout, opposite, False) @ np.concatenate(taps[::-1])
+            slope = slope + back if layer.residual else back
+
+        spliced, active = traces[0]
+        inner = slope * active
+        dense = (spliced.T @ inner).swapaxes(0, 1).reshape(-1, FILTERS)
+        biases = (ones @ inner).reshape(-1, FILTERS).sum(axis=0)
+        return [_patches(self.front_end).T @ dense, biases, *gradients]

@@ -1,0 +1,131 @@
+"""Decide what each take is for: its word, the background, calibration, or nothing."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from recognizer.core.acoustics import Stream, Word
+from recognizer.core.validation import MAX_STATES
+from recognizer.corpora import Corpus
+from recognizer.errors import CorpusError
+from recognizer.training.baum_welch import blank_word
+from recognizer.training.examples import NOISE, OTHER_WORD, UNUSED, label_evenly
+from recognizer.training.material import NOISE_LABELS, Material
+
+HELD_SHARE = 0.15
+MOST_HELD = 1500
+LEAST_SPEAKERS = 3  # To hold one out and still train on more than one.
+SHORT_SHARE = 0.2  # Of its word's usual length: such a take is a fragment.
+
+
+@dataclass(frozen=True)
+class Selection:
+    material: Material
+    corpus: Corpus
+    vocabulary: list[str]
+    words: np.ndarray  # By utterance: an index into the vocabulary, OTHER_WORD, NOISE or UNUSED.
+    left_out: list[str]  # One line for each unusable take.
+
+    def takes_by_word(self) -> list[np.ndarray]:
+        order = np.argsort(self.words, kind="stable")
+        return np.split(order, np.searchsorted(self.words[order], range(len(self.vocabulary))))[1:]
+
+    def speakers(self) -> list[str | None]:
+        """Return the speaker of each take of a word."""
+        return [self.material.utterances[take].speaker for take in np.flatnonzero(self.words >= 0)]
+
+    def clips(
+        self, words: Sequence[Word], held: np.ndarray | None = None
+    ) -> tuple[list, list[int]]:
+        """Return handles of evenly labelled chunks, and the shelf of each."""
+        material, states = self.material, np.array([word.states for word in words])
+        held = np.zeros(len(self.words), bool) if held is None else held
+        used = [i for i, takes in enumerate(material.members) if self.words[takes].max() > UNUSED]
+        chunks: list[Any] = [material.chunks[index] for index in used]
+        kept = material.workers.keep(label_evenly, chunks, self.words, held, states)
+        return list(kept), [material.shelves[index] for index in used]
+
+
+def select(material: Material, corpus: Corpus, takes: Sequence[int]) -> Selection:
+    """Sort some of the material's takes into words, and leave out those that are unusable."""
+    utterances, name = material.utterances, corpus.name
+    vocabulary = sorted(
+        {*corpus.empty_words, *(utterances[t].word for t in takes if utterances[t].is_word)}
+    )
+    if not vocabulary:
+        raise CorpusError(f"{name}: holds no takes of any word")
+    index = {word: at for at, word in enumerate(vocabulary)} | dict.fromkeys(NOISE_LABELS, NOISE)
+    words, problems = np.full(len(utterances), UNUSED, np.int32), {}
+    for take in takes:
+        if problem := material.problem(take):
+            problems[take] = problem
+        else:
+            words[take] = index.get(utterances[take].word, OTHER_WORD)
+
+    selection = Selection(material, corpus, vocabulary, words, [])
+    for word, own in zip(vocabulary, selection.takes_by_word(), strict=True):
+        if not len(own):
+            causes = (line for take, line in problems.items() if utterances[take].word == word)
+            cause = next(causes, "its folder holds no audio")
+            raise CorpusError(f"{name}: the word {word!r} has no usable take ({cause})")
+        lengths = material.speech_frames[own]
+        for take in own[lengths < SHORT_SHARE * np.median(lengths)].tolist():
+            words[take] = UNUSED
+            problems[take] = f"{utterances[take].path}: far shorter than the word's other takes"
+    selection.left_out.extend(problems[take] for take in sorted(problems))
+    return selection
+
+
+def hold_out(selection: Selection, rng: np.random.Generator) -> tuple[np.ndarray, str]:
+    """Choose the takes to calibrate on: whole speakers where there are enough, else single takes.
+
+    Every word keeps most of its takes. Also return "speakers" or "takes".
+    """
+    words, utterances = selection.words, selection.material.utterances
+    held, speakers = np.zeros(len(words), bool), Counter(selection.speakers())
+    wanted = min(HELD_SHARE * speakers.total(), MOST_HELD)
+    by_speaker = None not in speakers and len(speakers) >= LEAST_SPEAKERS
+    if by_speaker:
+        names, chosen, count = sorted(map(str, speakers)), set(), 0
+        for name in (names[at] for at in rng.permutation(len(names))):
+            if count + speakers[name] <= max(1.2 * wanted, min(speakers.values())):
+                chosen.add(name)
+                count += speakers[name]
+        held[:] = [utterance.speaker in chosen for utterance in utterances]
+    else:
+        others = np.flatnonzero(words == OTHER_WORD)
+        for own in *selection.takes_by_word(), others:
+            count = max(round(len(own) * wanted / speakers.total()), len(own) >= 3)
+            held[rng.permutation(own)[:count]] = True
+    for own in selection.takes_by_word():
+        if held[own].mean() > 0.5:
+            held[own] = False
+    # A copy of a training take would look like an easy unseen one.
+    prints = selection.material.fingerprints
+    held &= (words != UNUSED) & ~np.isin(prints, prints[~held & (words != UNUSED)])
+    return held, "speakers" if by_speaker else "takes"
+
+
+def blank_words(
+    selection: Selection, streams: Sequence[Stream], states: int | None = None
+) -> list[Word]:
+    """Give each word the states that its length calls for, or as many of ``states`` as fit."""
+    material, words = selection.material, []
+    for name, own in zip(selection.vocabulary, selection.takes_by_word(), strict=True):
+        frames = float(np.median(material.frames[own]))
+        seconds = frames * material.front_end.frame_seconds
+        usual = round(min(max(30 * seconds, 8), 8 + 16 * seconds, 48))
+        count = min(states or usual, max(int(frames * (1 if states else 0.8)), 3), MAX_STATES)
+        pause = float(np.quantile(material.pause_seconds[own], 0.95, method="nearest"))
+        words.append(blank_word(name, count, streams, len(own), round(seconds, 3), round(pause, 3)))
+    return words
+
+
+def provenance(selection: Selection) -> dict[str, Any]:
+    """Return what an evaluation needs to tell that its speakers or clips were trained on."""
+    return {}
