@@ -17,6 +17,11 @@ _HOMES = {
     "Utterance": "corpora",
     "adapt": "training.adaptation",
     "add": "training.vocabulary",
+    "Listener": "live.listener",
+    "WordClassifier": "evaluation.classifier",
+    "check": "evaluation.checking",
+    "crossval": "evaluation.crossvalidation",
+    "evaluate": "evaluation.evaluating",
     "load": "core.model",
     "mfcc": "core.sources",
     "remove": "training.vocabulary",
@@ -32,7 +37,12 @@ if TYPE_CHECKING:
     from recognizer.core.sources import mfcc as mfcc
     from recognizer.corpora import Utterance as Utterance
     from recognizer.errors import RecognizerError as RecognizerError
+    from recognizer.evaluation.checking import check as check
+    from recognizer.evaluation.classifier import WordClassifier as WordClassifier
+    from recognizer.evaluation.crossvalidation import crossval as crossval
+    from recognizer.evaluation.evaluating import evaluate as evaluate
     from recognizer.features.settings import FrontEnd as FrontEnd
+    from recognizer.live.listener import Listener as Listener
     from recognizer.training.adaptation import adapt as adapt
     from recognizer.training.recipes import train as train
     from recognizer.training.vocabulary import add as add

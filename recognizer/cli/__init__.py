@@ -16,9 +16,17 @@ COMMANDS = {
     "demo": "demo",
     "train": "train",
     "recognize": "recognize",
+    "evaluate": "evaluate",
+    "crossval": "evaluate",
+    "inspect": "inspect",
     "adapt": "change",
     "add": "change",
     "remove": "change",
+    "check": "check",
+    "split": "split",
+    "listen": "listen",
+    "studio": "studio",
+    "serve": "serve",
 }
 
 
