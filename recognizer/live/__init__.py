@@ -1,0 +1,1 @@
+"""Streams of any length to the words in them."""

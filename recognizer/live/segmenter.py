@@ -1,0 +1,141 @@
+"""Cut a stream into the sounds that stand between pauses. No model is needed.
+
+Each band's noise floor is the least power that it has lately had. A sound stays open until a pause
+follows it, and is judged afresh whenever the floor rises, so a fan that starts is never a sound.
+Only ratios of power count, so gain changes nothing. The stream is worked through in fixed steps,
+so the size of its chunks changes nothing either.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from recognizer.errors import ParameterError
+
+PAUSE_SECONDS = 0.3
+LEAST_PAUSE_SECONDS, MOST_PAUSE_SECONDS = 0.1, 5.0
+LONGEST_SOUND_SECONDS = 10.0
+MARGIN_SECONDS = 0.25  # Of the noise on each side, which the front end needs to find endpoints.
+
+FRAME_SECONDS = 0.01
+WINDOW_FRAMES = 3
+STEP_FRAMES = 5
+FLOOR_STEPS = 40
+OPENING_FRAMES = 100  # A stream may open on a word, so this much of it waits for a later floor.
+BAND_EDGES_HZ = (130, 400, 700, 1050, 1450, 1900, 2400, 3000, 3800, 5200, 7000)
+
+AUDIBLE = 10 ** (5 / 10)  # Over the floor: this keeps a sound open,
+CLEAR = 10 ** (9 / 10)  # and a sound needs this for CLEAR_FRAMES.
+CLEAR_FRAMES = 6
+RANGE = 10 ** (-28 / 10)  # What lies further under a sound's peak is echo or breath.
+EMPTY_BAND = 1e-5  # A band this far under the strongest holds only leakage.
+LEAST_POWER = 1e-60
+
+
+class Segment(NamedTuple):
+    """A sound with a margin of its surroundings. Times are seconds of the stream."""
+
+    samples: np.ndarray
+    origin: float  # Of the first sample.
+    start: float  # Of the sound itself.
+    end: float
+
+
+class Segmenter:
+    """Feed it mono float samples. It holds ``LONGEST_SOUND_SECONDS`` and a pause at most."""
+
+    def __init__(self, rate: int, pause_seconds: float = PAUSE_SECONDS) -> None:
+        if not LEAST_PAUSE_SECONDS <= pause_seconds <= MOST_PAUSE_SECONDS:
+            raise ParameterError(
+                f"the pause must be {LEAST_PAUSE_SECONDS:g} to {MOST_PAUSE_SECONDS:g} s, "
+                f"not {pause_seconds:g}"
+            )
+        self._rate, self._hop = rate, round(rate * FRAME_SECONDS)
+        self._pause = round(pause_seconds / FRAME_SECONDS)
+        self._margin = min(round(MARGIN_SECONDS / FRAME_SECONDS), self._pause)
+        size = WINDOW_FRAMES * self._hop
+        self._window = np.hanning(size + 1)[:-1]  # Periodic: an offset stays in bins 0 and 1.
+        self._rows = np.arange(STEP_FRAMES)[:, None] * self._hop + np.arange(size)
+        self._edges = np.array([round(hz * size / rate) for hz in BAND_EDGES_HZ if hz < rate / 2])
+        self._restart()
+
+    def _restart(self) -> None:
+        bands = len(self._edges) - 1
+        self._samples = np.empty(0, np.float32)
+        self._dropped = 0  # Samples of the stream before those held.
+        self._frames = 0  # Frames analysed.
+        self._power = self._floors = np.empty((0, bands))  # Of the last frames, still undecided.
+        self._recent = np.full((FLOOR_STEPS, bands), np.inf)
+        self._last_step: np.ndarray | None = None
+        self._endless = False  # The open sound is too long, and its start is forgotten.
+
+    def feed(self, samples: np.ndarray) -> list[Segment]:
+        """Return the sounds that these samples complete."""
+        self._samples = np.concatenate([self._samples, samples])
+        segments = []
+        while (at := self._frames * self._hop - self._dropped) + self._rows[-1, -1] < len(
+            self._samples
+        ):
+            self._analyse(self._samples[at:][self._rows])
+            segments += self._decide(self._pause)
+        needed = (self._frames - len(self._power) - self._margin) * self._hop
+        if needed > self._dropped:
+            self._samples, self._dropped = self._samples[needed - self._dropped :], needed
+        return segments
+
+    def flush(self) -> list[Segment]:
+        """End the stream, return the sound that was still open, and start a new stream."""
+        segments = self._decide(0) if len(self._power) else []
+        self._restart()
+        return segments
+
+    def _analyse(self, frames: np.ndarray) -> None:
+        bins = np.fft.rfft(frames * self._window)[:, : self._edges[-1]]
+        power = np.add.reduceat(bins.real**2 + bins.imag**2, self._edges[:-1], axis=1)
+        step = power.sum(axis=0) / STEP_FRAMES
+        before = step if self._last_step is None else self._last_step
+        self._recent[self._frames // STEP_FRAMES % FLOOR_STEPS] = (step + before) / 2
+        self._last_step = step
+        floor = self._recent.min(axis=0)
+        floor += floor.max() * EMPTY_BAND + LEAST_POWER
+        self._frames += STEP_FRAMES
+        self._power = np.concatenate([self._power, power])
+        self._floors = np.concatenate([self._floors, np.zeros_like(power)])
+        if self._frames <= OPENING_FRAMES:
+            self._floors[:] = floor
+        else:
+            np.maximum(self._floors, floor, out=self._floors)
+
+    def _decide(self, pause: int) -> list[Segment]:
+        """Close every sound that ``pause`` quiet frames follow, and forget the decided frames."""
+        level = (self._power / self._floors).sum(axis=1) / self._power.shape[1]
+        held, peak = len(level), level.max()
+        segments, closed = [], 0
+        decided = held if self._frames > OPENING_FRAMES else 0
+        loud = np.flatnonzero(level > max(AUDIBLE, peak * RANGE))
+        if len(loud):
+            for run in np.split(loud, np.flatnonzero(np.diff(loud) > self._pause) + 1):
+                first, stop = int(run[0]), int(run[-1]) + 1
+                if held - stop < pause:
+                    if (stop - first) * FRAME_SECONDS > LONGEST_SOUND_SECONDS:
+                        self._endless, decided = True, stop - 1
+                    else:
+                        decided = min(decided, max(0, first - self._margin))
+                    break
+                if not self._endless and np.count_nonzero(level[run] > CLEAR) >= CLEAR_FRAMES:
+                    segments.append(self._cut(first - held, stop - held))
+                self._endless, closed = False, stop
+        else:
+            self._endless = False
+        decided = max(decided, closed)
+        self._power, self._floors = self._power[decided:], self._floors[decided:]
+        return segments
+
+    def _cut(self, first: int, stop: int) -> Segment:
+        """Copy out frames, counted back from the last one analysed, with their margins."""
+        centre = self._frames + WINDOW_FRAMES // 2
+        start, end = (centre + first) * self._hop, (centre + stop) * self._hop
+        origin = max(0, start - self._margin * self._hop)
+        last = end + self._margin * self._hop
+        samples = self._samples[origin - self._dropped : last - self._dropped].copy()
+        return Segment(samples, origin / self._rate, start / self._rate, end / self._rate)
