@@ -124,7 +124,7 @@ class Segmenter:
                     break
                 if not self._endless and np.count_nonzero(level[run] > CLEAR) >= CLEAR_FRAMES:
                     segments.append(self._cut(first - held, stop - held))
-                self._endless, closed = False, stop
+                self._endless, closed = False, stop + pause
         else:
             self._endless = False
         decided = max(decided, closed)
