@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from recognizer.core.acoustics import Stream, Word
+from recognizer.core.provenance import record
 from recognizer.core.validation import MAX_STATES
 from recognizer.corpora import Corpus
 from recognizer.errors import CorpusError
@@ -128,4 +129,5 @@ def blank_words(
 
 def provenance(selection: Selection) -> dict[str, Any]:
     """Return what an evaluation needs to tell that its speakers or clips were trained on."""
-    return {}
+    material, used = selection.material, np.flatnonzero(selection.words != UNUSED)
+    return record(material.fingerprints[used], (material.utterances[t].speaker for t in used))

@@ -1,0 +1,66 @@
+"""Test a model on a corpus."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from recognizer import corpora
+from recognizer.core.model import Recognizer, load
+from recognizer.core.provenance import Seen
+from recognizer.core.workers import Progress, Threads, no_progress, open_workers
+from recognizer.corpora import Utterance
+from recognizer.evaluation.outcomes import Answer, outcomes_of
+from recognizer.evaluation.report import Report
+from recognizer.training.material import read_material
+
+BATCH_CLIPS = 64  # Only so many clips' features are held by a worker, whatever the corpus's size.
+
+
+def _test(clips: Sequence[Utterance], model: Recognizer) -> tuple[list[Answer], np.ndarray]:
+    """Read clips as training does, which gives the fingerprints that the model recorded."""
+    # Without its label a noise recording is judged whole, as `recognize` would, and not in pieces.
+    unlabelled = [replace(clip, word="") for clip in clips]
+    material = read_material(unlabelled, model.front_end, Threads(1))
+    results = material.recognize(model, range(len(clips)))
+    return list(map(Answer.of, results)), material.fingerprints
+
+
+def _cautions(model: Recognizer, clips: Sequence[Utterance]) -> tuple[str, ...]:
+    seen = Seen(model.training)
+    if not seen.clip_count:
+        return ("the model has no record of its training clips, so an overlap cannot be ruled out",)
+    if not seen.speaker_count or any(clip.is_word and not clip.speaker for clip in clips):
+        side = "some test clips" if seen.speaker_count else "the training clips"
+        return (f"{side} name no speaker, so the same people may be in training and test",)
+    return ()
+
+
+def evaluate(
+    model: Recognizer | str | os.PathLike[str],
+    corpus: corpora.CorpusSource,
+    *,
+    split: str | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress = no_progress,
+) -> Report:
+    """Recognize every clip of a corpus, or of its official test part, and count the errors.
+
+    A clip that cannot be read raises nothing: it is an error, and is named in ``unreadable``.
+    """
+    if isinstance(model, Recognizer):
+        name = f"a model of {len(model.words):,} words"
+    else:
+        name, model = os.fspath(model), load(model)
+    listed = corpora.load(corpus, split, purpose="test")
+    clips, answers, fingerprints = listed.utterances, [], []
+    batches = (clips[at : at + BATCH_CLIPS] for at in range(0, len(clips), BATCH_CLIPS))
+    with open_workers(jobs, scheduler) as workers:
+        for answered, prints in workers.map(_test, batches, model):
+            answers += answered
+            fingerprints.append(prints)
+            progress("Recognizing", len(answers), len(clips))
+    outcomes = outcomes_of(model, clips, answers, np.concatenate(fingerprints))
+    return Report(outcomes, listed.name, name, listed.notes, _cautions(model, clips))

@@ -1,0 +1,109 @@
+"""What became of each test clip, and how it counts."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from recognizer.core.model import Recognizer
+from recognizer.core.provenance import Seen
+from recognizer.core.results import Result
+from recognizer.corpora import Utterance
+from recognizer.evaluation.statistics import wilson
+
+
+class Answer(NamedTuple):
+    """A result without its candidates, whose size would grow with the vocabulary."""
+
+    best: str | None
+    word: str | None
+    confidence: float
+    reason: str | None
+    error: str | None
+
+    @classmethod
+    def of(cls, result: Result) -> "Answer":
+        return cls(result.best, result.word, result.confidence, result.reason, result.error)
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    """One test clip. ``best`` is the argmax, and ``word`` is None unless that was accepted."""
+
+    clip: Utterance
+    best: str | None
+    word: str | None
+    confidence: float
+    reason: str | None
+    error: str | None
+    known: bool  # The model has a word for the label.
+    clip_seen: bool  # The recording was in training.
+    speaker_seen: bool
+    fold: int | None = None
+
+    @property
+    def label(self) -> str:
+        return self.clip.word
+
+    @property
+    def rejected(self) -> bool:
+        return self.word is None and not self.error
+
+    @property
+    def correct(self) -> bool:
+        """A word's argmax must be its label; a clip labelled as no word must be rejected."""
+        return self.best == self.label if self.clip.is_word else self.rejected
+
+
+def outcomes_of(
+    model: Recognizer,
+    clips: Sequence[Utterance],
+    answers: Iterable[Answer],
+    fingerprints: np.ndarray,
+    fold: int | None = None,
+) -> list[Outcome]:
+    """Set a model's answers beside the labels, and beside what it was trained on."""
+    seen, words = Seen(model.training), set(model.words)
+    speakers = seen.speakers(clip.speaker for clip in clips)
+    return [
+        Outcome(
+            clip,
+            *answer,
+            known=clip.word in words,
+            # Every silent clip is a copy of every other.
+            clip_seen=copy and answer.best is not None,
+            speaker_seen=clip.speaker in speakers,
+            fold=fold,
+        )
+        for clip, answer, copy in zip(
+            clips, answers, seen.clips(fingerprints).tolist(), strict=True
+        )
+    ]
+
+
+class Tally(NamedTuple):
+    """The counts of some clips."""
+
+    total: int
+    errors: int
+    rejected: int
+
+    @classmethod
+    def of(cls, outcomes: Sequence[Outcome]) -> "Tally":
+        errors = sum(not outcome.correct for outcome in outcomes)
+        return cls(len(outcomes), errors, sum(outcome.rejected for outcome in outcomes))
+
+    @property
+    def accuracy(self) -> float:
+        """NaN if there are no clips."""
+        return (self.total - self.errors) / self.total if self.total else float("nan")
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """Wilson's 95% interval for the accuracy."""
+        return wilson(self.total - self.errors, self.total)
+
+    def to_dict(self) -> dict[str, Any]:
+        accuracy = self.accuracy if self.total else None
+        return {**self._asdict(), "accuracy": accuracy, "interval": list(self.interval)}
