@@ -26,7 +26,11 @@ def no_progress(stage: str, done: int, total: int) -> None:
 
 
 class Workers(Protocol):
-    """Items may be plain values, or handles from ``keep``; functions get the values."""
+    """Items may be plain values, or handles from ``keep``; functions get the values.
+
+    For a cluster's sake, functions are module-level, everything pickles, no function changes its
+    arguments, and files are named only in items: as utterances or strings, in lists or tuples.
+    """
 
     jobs: int  # The threads that one task may use.
 
