@@ -1,0 +1,39 @@
+"""`recognizer check`."""
+
+import json
+
+import typer
+
+from recognizer.cli import common
+
+
+def check(
+    corpus: common.Corpus,
+    as_json: common.Json = False,
+    split: common.Split = None,
+    jobs: common.Jobs = None,
+) -> None:
+    """Name bad or mislabelled takes, words that sound alike, and words that need more takes.
+
+    Nothing is changed. The exit status is 1 only if a take cannot be read.
+
+    \b
+    Example:
+      recognizer check my-words/
+    """
+    import recognizer
+    from recognizer.corpora.corpus import counted
+
+    with common.progress_bar() as progress:
+        report = recognizer.check(corpus, split=split, jobs=jobs, progress=progress)
+    for note in report.notes:
+        common.say(f"note: {note}")
+    if as_json:
+        print(json.dumps(report.to_dict()))
+    else:
+        for finding in report.findings:
+            print(common.printable(str(finding)))
+        found = counted(len(report.findings), "finding") if report.findings else "nothing to fix"
+        size = f"{counted(report.takes, 'take')} of {counted(len(report.words), 'word')}"
+        print(f"Checked {size}: {found}.")
+    raise typer.Exit(int(any(finding.kind == "unreadable" for finding in report.findings)))
