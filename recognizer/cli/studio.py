@@ -1,0 +1,40 @@
+"""`recognizer studio`."""
+
+from typing import Annotated
+
+import typer
+
+from recognizer.cli import common
+from recognizer.errors import require
+
+
+def studio(
+    corpus: Annotated[
+        str, typer.Argument(metavar="CORPUS", help="The folder for the takes. It may be new.")
+    ],
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, metavar="N", help="0 picks a free one.")
+    ] = 8737,
+    browser: Annotated[bool, typer.Option(help="Open the page in the default browser.")] = True,
+    jobs: common.Jobs = None,
+) -> None:
+    """Record your own words, train on them and try the model, in a page on this machine.
+
+    \b
+    Example:
+      recognizer studio my-words/
+    """
+    import threading
+    import webbrowser
+
+    for module in "fastapi", "uvicorn":
+        require(module, "fastapi uvicorn", "the studio")
+    from recognizer.studio.app import create_app, listen_on, run
+
+    with listen_on(port) as listener:
+        app = create_app(corpus, jobs=jobs)
+        address = f"http://127.0.0.1:{listener.getsockname()[1]}/"
+        print(f"The studio is at {address} (Ctrl-C stops it)", flush=True)
+        if browser:  # Opening some browsers blocks until they close.
+            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+        run(app, listener)
