@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -117,6 +118,14 @@ def test_the_model_is_the_local_one_even_if_a_worker_is_killed(pair, recipe, tmp
     finally:
         pair.add_workers()
     assert saved(survivor, tmp_path / "survivor") == local
+
+
+def test_evaluate_and_crossval_give_the_local_reports(pair, model):
+    for run in (
+        partial(recognizer.evaluate, model, "corpora/demo/test.csv"),
+        partial(recognizer.crossval, CORPUS, recipe="fast", folds=2),
+    ):
+        assert run(scheduler=pair.url).to_dict() == run().to_dict()
 
 
 def test_kept_values_and_shared_arguments_outlive_every_worker(bare):
