@@ -1,0 +1,275 @@
+"""Time the recognizer beside Kaldi and hmmlearn, and print Markdown tables with the targets.
+
+  peers     WAV files to model and to words: CPU time, one job, in a warmed process
+  startup   new processes, from a wheel that is built and installed for the purpose
+  cores     two cores against one, beside what two independent processes gain
+  kernel    the emission kernel against this machine's float32 matrix product
+
+Run it on a quiet machine, with the dev extra installed. For Kaldi:
+  micromamba create -y -p DIR -c conda-forge 'kaldi=*=cpu*', then pass --kaldi DIR/bin
+"""
+
+import multiprocessing
+import os
+import pickle
+import shutil
+import subprocess
+import sys
+import tempfile
+from functools import cache, partial
+from pathlib import Path
+from statistics import mean, median
+
+import numpy as np
+from benchmark_tasks import TESTS, Hmmlearn, Kaldi, Task, few_takes, spread
+from common import (
+    argument_parser,
+    positive,
+    print_machine,
+    print_table,
+    say,
+    timed,
+    verdict,
+    warm_up,
+    write_manifest,
+)
+
+from recognizer.core.threads import one_blas_thread
+from recognizer.models.diagonal import expand
+
+SCRIPTS = Path(__file__).resolve().parent
+KALDI = {"fast": ("ml", 8, 5), "accurate": ("best", 4, 2)}  # Its recipe, and the two targets.
+HMMLEARN_TARGET, HMMLEARN_CLIPS = 40, 120
+START_TARGET, CORES_TARGET = 2.5, 1.7
+KERNEL_FRAMES, SQUARE = 2048, 1536
+HMMLEARN_ONE_FILE = """
+import pickle, sys
+from peers import hmmlearn_peer as peer
+with open(sys.argv[1], "rb") as file:
+    print(peer.recognize(pickle.load(file), peer.features(sys.argv[2], peer.Recipe())))
+"""
+
+
+def run(*command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, **options)
+    if done.returncode:
+        sys.exit(f"error: {' '.join(map(str, command[:6]))} failed:\n{done.stderr[-2000:]}")
+
+
+def best_words(model, paths, jobs=1):
+    return [result.best for result in model.recognize_many(paths, jobs=jobs)]
+
+
+def against_kaldi(task, recipe, least):
+    """Yield (work, peer, target, our time, theirs, our time as a whole process, errors)."""
+    name, train_target, decode_target = KALDI[recipe]
+    kaldi, peer, file = Kaldi(task, name), f"Kaldi `{name}`", task.folder / f"{recipe}.model"
+    command = partial(run, sys.executable, "-m", "recognizer", cwd=task.folder)
+
+    ours, model = timed(partial(task.fit, recipe), least)
+    theirs, _ = timed(kaldi.train)
+    arguments = "train", task.train_manifest, "-o", file, "--recipe", recipe, "--jobs", "1"
+    whole, _ = timed(partial(command, *arguments))
+    yield "WAV files to model", peer, train_target, ours, theirs, whole, ""
+
+    ours, words = timed(partial(best_words, model, task.paths), least)
+    theirs, guesses = timed(kaldi.recognize)
+    whole, _ = timed(partial(command, "recognize", file, *task.paths, "--jobs", "1"))
+    errors = f"{task.errors(words)} / {task.errors(guesses)}"
+    yield (
+        f"{len(task.paths):,} WAV files to words",
+        peer,
+        decode_target,
+        ours,
+        theirs,
+        whole,
+        errors,
+    )
+
+
+def against_hmmlearn(task, recipe, least):
+    if recipe == "fast" and task.name != "digits":
+        peer, paths = Hmmlearn(task.train), spread(task.paths, HMMLEARN_CLIPS)
+        peer.recognize(paths[:1])
+        ours, _ = timed(partial(best_words, task.model(recipe), paths), least)
+        theirs, _ = timed(partial(peer.recognize, paths))
+        yield (
+            f"{len(paths)} WAV files to words",
+            "hmmlearn",
+            HMMLEARN_TARGET,
+            ours,
+            theirs,
+            None,
+            "",
+        )
+
+
+def peers(args, task_named, work):
+    ratios, processes = [], []
+    for recipe in args.recipes:
+        for task in map(task_named, args.tasks):
+            say(f"peers: {recipe}, {task.name}")
+            for compare in against_kaldi, against_hmmlearn:
+                for what, peer, target, ours, theirs, whole, errors in compare(
+                    task, recipe, args.seconds
+                ):
+                    ratio, name = theirs.cpu / ours.cpu, (f"`{recipe}`, {what}", task.name)
+                    times = f"{ours.cpu:.3f}", peer, f"{theirs.cpu:.2f}", f"{ratio:.1f}x"
+                    ratios.append([*name, *times, f"{target}x", verdict(ratio >= target), errors])
+                    if whole:
+                        times = (f"{seconds:.2f}" for seconds in (*whole, *theirs))
+                        processes.append([*name, *times, f"{theirs.cpu / whole.cpu:.1f}x"])
+    header = "Work", "Task", "Ours, s", "Peer", "Peer, s", "Ratio", "Target", ""
+    print_table("CPU time, one job, warmed", [*header, "Errors, ours / peer"], ratios)
+    header = "Work", "Task", "Our CPU, s", "Our wall, s", "Kaldi's CPU, s", "Kaldi's wall, s"
+    print_table("The whole `recognizer` process, one job", [*header, "CPU ratio"], processes)
+
+
+def install(work):
+    """Build a wheel, and install it in a new environment. hmmlearn goes there too, to be fair."""
+    run(sys.executable, "-m", "build", "--outdir", work / "dist", SCRIPTS.parent)
+    run(sys.executable, "-m", "venv", work / "venv")
+    run(work / "venv/bin/pip", "install", *(work / "dist").glob("*.whl"), "hmmlearn")
+    return work / "venv/bin"
+
+
+def medians(commands, runs):
+    """Return each command's median wall time over interleaved runs."""
+    rounds = [[timed(command)[0].wall for command in commands] for _ in range(runs)]
+    return list(map(median, zip(*rounds, strict=True)))
+
+
+def startup(args, task_named, work):
+    say("startup: building and installing")
+    task = task_named("commands")
+    folder, clip = install(work), task.paths[0]
+    python, command = (partial(run, folder / name, cwd=work) for name in ("python", "recognizer"))
+    model = os.path.abspath(args.model) if os.path.exists(args.model) else args.model
+    recognize = partial(command, "recognize", model, clip)
+    first = timed(recognize)[0].wall
+    later, floor = medians([recognize, partial(python, "-c", "import numpy, soundfile")], 9)
+    rows = []
+    for which, ours in ("the first run after install", first), ("later runs", later):
+        ratio, name = ours / floor, f"`recognizer recognize`, one file, {which}"
+        times = f"{ours:.3f}", "`import numpy, soundfile`", f"{floor:.3f}", f"{ratio:.2f}x"
+        rows.append([name, *times, f"at most {START_TARGET}x", verdict(ratio <= START_TARGET)])
+
+    thirty, models = few_takes(task.train, 3), work / "hmmlearn.pickle"
+    models.write_bytes(pickle.dumps(Hmmlearn(thirty).models))
+    train = partial(command, "train", write_manifest(work / "thirty.csv", thirty), "-o", "model")
+    commands = [
+        partial(python, "-c", HMMLEARN_ONE_FILE, models, clip, cwd=SCRIPTS),
+        *(partial(train, "--recipe", recipe) for recipe in args.recipes),
+    ]
+    medians(commands, 1)  # The first runs fill numba's caches, librosa's among them.
+    theirs, *each = medians(commands, 3)
+    for recipe, ours in zip(args.recipes, each, strict=True):
+        name = f"`recognizer train`, `{recipe}`, {len(thirty)} takes, not the first run"
+        times = f"{ours:.2f}", "hmmlearn, one file", f"{theirs:.2f}", f"{ours / theirs:.2f}x"
+        rows.append([name, *times, "under 1x", verdict(ours < theirs)])
+    header = "Work", "Ours, s", "Against", "That, s", "Ratio", "Target", ""
+    print_table("New processes, wall time", header, rows)
+
+
+def side_by_side(work, least, rehearse):
+    """Return the mean wall time of ``work`` in two forks of this warmed process at once."""
+    context = multiprocessing.get_context("fork")
+    barrier, times = context.Barrier(2), context.SimpleQueue()
+
+    def child():
+        if rehearse:  # A fork's first run copies pages, which would lower the gain of short work.
+            work()
+        barrier.wait()
+        times.put(timed(work, least)[0].wall)
+
+    children = [context.Process(target=child) for _ in range(2)]
+    for process in children:
+        process.start()
+    for process in children:
+        process.join()
+    if any(process.exitcode for process in children):
+        sys.exit("error: a forked run failed")
+    return mean(times.get() for _ in children)
+
+
+def cores(args, task_named, work):
+    task, rows = task_named(args.cores_task), []
+    for recipe in args.recipes:
+        say(f"cores: {recipe}")
+        works = {
+            "model": partial(task.fit, recipe),
+            "words": lambda jobs, recipe=recipe: best_words(task.model(recipe), task.paths, jobs),
+        }
+        for what, job in works.items():
+            one, two = (timed(partial(job, jobs), args.seconds)[0].wall for jobs in (1, 2))
+            together = side_by_side(partial(job, 1), args.seconds, rehearse=one < 3)
+            gain, apart = one / two, 2 * one / together
+            target = min(CORES_TARGET, apart)
+            ratios = (f"{ratio:.2f}x" for ratio in (gain, apart, target))
+            name = f"`{recipe}`, WAV files to {what}"
+            rows.append([name, f"{one:.2f}", f"{two:.2f}", *ratios, verdict(gain >= target)])
+    header = "Work", "One job, s", "Two jobs, s", "Gain", "Two processes' gain", "Target", ""
+    print_table(f"Two cores against one: {task.name}, wall time", header, rows)
+
+
+def kernel(args, task_named, work):
+    rng, rows = np.random.default_rng(0), []
+
+    def rate(operations, work):
+        with one_blas_thread():
+            seconds = min(timed(work, args.seconds / 15)[0].cpu for _ in range(3))
+        return operations / seconds / 1e9
+
+    def product_rate(rows, inner, columns):
+        a, b = rng.random((rows, inner), np.float32), rng.random((columns, inner), np.float32).T
+        return rate(2 * rows * inner * columns, partial(np.matmul, a, b, out=a @ b))
+
+    for recipe in args.recipes:
+        for task in map(task_named, args.tasks):
+            acoustics = task.model(recipe).acoustics
+            for stream, table in zip(acoustics.streams, acoustics.tables, strict=True):
+                used = table.weights > 0  # The padding is scored too, but is not useful work.
+                drawn = rng.integers(used.sum(), size=KERNEL_FRAMES)
+                frames = rng.normal(table.means[used][drawn], np.sqrt(table.variances[used][drawn]))
+                expanded = expand(frames.astype(np.float32))
+                ours = rate(
+                    2 * expanded.size * used.sum(), partial(table.log_likelihoods, expanded)
+                )
+                bare = product_rate(used.sum(), expanded.shape[1], KERNEL_FRAMES)
+                peak, shape = product_rate(*[SQUARE] * 3), f"{used.sum():,} x {frames.shape[1]}"
+                rates = *(f"{value:.1f}" for value in (ours, bare, peak)), f"{ours / peak:.0%}"
+                rows.append([f"`{recipe}`, {stream.name}", task.name, shape, *rates])
+    header = "Stream", "Task", "Gaussians x dimensions", "Kernel", "A product of its shape"
+    title = "The emission kernel, float32 GFLOP/s on one core, the best of three"
+    print_table(title, [*header, "A large square product", "Kernel / square"], rows)
+
+
+def main():
+    sections = {section.__name__: section for section in (peers, startup, cores, kernel)}
+    parser = argument_parser(__doc__, list(sections))
+    add = parser.add_argument
+    add("--tasks", nargs="+", choices=list(TESTS), default=list(TESTS), help="for peers and kernel")
+    add("--cores-task", choices=list(TESTS), default="commands")
+    add("--model", default="commands", help="a shipped model or a file, for startup")
+    add("--kaldi", metavar="DIR", help="Kaldi's programs, if they are not on PATH")
+    add("--seconds", type=float, default=1.5, help="repeat shorter work of ours for this long")
+    add("--takes", type=positive, metavar="N", help="only N takes a word, to try the script")
+    args = parser.parse_args()
+    if args.kaldi:
+        os.environ["PATH"] += os.pathsep + os.path.abspath(args.kaldi)
+    if "peers" in args.sections and not shutil.which("gmm-est"):
+        parser.error("Kaldi's programs are not on PATH; give --kaldi DIR")
+
+    print_machine()
+    with tempfile.TemporaryDirectory() as folder:
+        work = Path(folder)
+        task_named = cache(lambda name: Task(args.corpora, name, work, args.takes))
+        for recipe in args.recipes:
+            warm_up(recipe)
+        for name in args.sections:
+            seconds, _ = timed(partial(sections[name], args, task_named, work))
+            say(f"{name} took {seconds.wall:.0f} s")
+
+
+if __name__ == "__main__":
+    main()
