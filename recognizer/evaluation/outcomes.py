@@ -21,10 +21,12 @@ class Answer(NamedTuple):
     confidence: float
     reason: str | None
     error: str | None
+    start: float | None
+    end: float | None
 
     @classmethod
     def of(cls, result: Result) -> "Answer":
-        return cls(result.best, result.word, result.confidence, result.reason, result.error)
+        return cls._make(getattr(result, name) for name in cls._fields)
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +39,8 @@ class Outcome:
     confidence: float
     reason: str | None
     error: str | None
+    start: float | None  # Where the word lies in the clip, in seconds.
+    end: float | None
     known: bool  # The model has a word for the label.
     clip_seen: bool  # The recording was in training.
     speaker_seen: bool

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -170,13 +171,26 @@ class Report:
                 f"training, going by name ({some(speakers)}), so expect less from new speakers"
             )
         if missing := self.missing_labels:
+            lacking = "a fold had no training take of" if self.by_fold else "the model lacks"
             lines.append(
-                f"the model lacks {counted(len(missing), 'label')} ({some(missing)}): "
+                f"{lacking} {counted(len(missing), 'label')} ({some(missing)}): "
                 f"{sum(missing.values()):,} {of_all}, counted as errors"
             )
         if self.unreadable:
             lines.append(f"{len(self.unreadable):,} {of_all} could not be read, counted as errors")
         return lines
+
+    def save_csv(self, path: str | os.PathLike[str]) -> None:
+        """Write each clip's result, safe to open in a spreadsheet."""
+        from recognizer.evaluation.sheet import write_sheet
+
+        write_sheet(self, path)
+
+    def save_html(self, path: str | os.PathLike[str]) -> None:
+        """Write a self-contained page. It holds the audio and paths of the worst mistakes."""
+        from recognizer.evaluation.page import write_page
+
+        write_page(self, path)
 
     def to_dict(self) -> dict[str, Any]:
         """Return what ``--json`` prints."""
@@ -194,6 +208,7 @@ class Report:
             "notes": list(self.notes),
             "by_word": {name: tally.to_dict() for name, tally in self.by_word.items()},
             "by_speaker": {name: tally.to_dict() for name, tally in self.by_speaker.items()},
+            "by_fold": [tally.to_dict() for tally in self.by_fold.values()],
             "confusions": [pair._asdict() for pair in self.confusions],
             "rejection": self.rejection.to_dict(),
             "calibration_error": self.calibration_error,

@@ -1,0 +1,156 @@
+"""`recognizer evaluate` and `recognizer crossval`."""
+
+import json
+import os
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from recognizer.cli import common
+from recognizer.cli.tables import print_table
+from recognizer.errors import ParameterError
+
+if TYPE_CHECKING:
+    from recognizer.evaluation.report import Report
+
+LISTED = 12  # Rows of a table on the terminal.
+
+Page = Annotated[
+    str | None, typer.Option("--report", metavar="FILE.html", help="Write a page with charts.")
+]
+Sheet = Annotated[
+    str | None, typer.Option("--csv", metavar="FILE.csv", help="Write each clip's result.")
+]
+
+
+def check_outputs(outputs: list[str | None], inputs: list[str | None]) -> None:
+    """Refuse a destination that would fail or destroy an input, before the work is done."""
+    from recognizer.core.files import check_writable
+
+    taken = {os.path.realpath(path) for path in inputs if path}
+    for path in filter(None, outputs):
+        check_writable(path)
+        if os.path.realpath(path) in taken:
+            raise ParameterError(f"{path}: is already an input or output; choose another name")
+        taken.add(os.path.realpath(path))
+
+
+def _print_text(report: "Report") -> None:
+    from recognizer.evaluation import summary
+    from recognizer.evaluation.comparison import Comparison
+
+    print(common.printable(summary.subject(report)))
+    for line in summary.warnings(report):
+        print(f"Warning: {common.printable(line)}")
+    for name, value, detail in summary.figures(report):
+        print(f"{name}: {value} ({detail})")
+    for kind, tallies in summary.breakdowns(report).items():
+        print_table(*summary.tallies(kind, tallies), limit=LISTED)
+    print_table(*summary.confusions(report), limit=LISTED)
+    print_table(*summary.thresholds(report))
+    if isinstance(report, Comparison) and report.paired:
+        print_table(*summary.settings(report))
+
+
+def _deliver(report: "Report", as_json: bool, page: str | None, sheet: str | None) -> None:
+    from recognizer.evaluation import summary
+
+    for line in summary.notes(report):
+        common.say(f"note: {line}")
+    for line in report.unreadable:
+        common.say(f"error: {line}")
+    try:  # The files come first, as a closed pipe must not lose them.
+        if sheet:
+            report.save_csv(sheet)
+        if page:
+            report.save_html(page)
+    finally:
+        if as_json:
+            for line in summary.warnings(report):
+                common.say(f"warning: {line}")
+            print(json.dumps(report.to_dict(), allow_nan=False))
+        else:
+            _print_text(report)
+    raise typer.Exit(int(bool(report.unreadable)))
+
+
+def evaluate(
+    model: common.Model,
+    corpus: common.Corpus,
+    as_json: common.Json = False,
+    page: Page = None,
+    sheet: Sheet = None,
+    threshold: common.Thresholds = None,
+    split: common.Split = None,
+    jobs: common.Jobs = None,
+    scheduler: common.Scheduler = None,
+) -> None:
+    """Measure a model's accuracy and rejection on labelled recordings.
+
+    \b
+    Example:
+      recognizer evaluate words.model test.csv --report report.html
+    """
+    import recognizer
+
+    check_outputs([page, sheet], [model, corpus])
+    opened = common.open_model(model, threshold)
+    with common.progress_bar() as progress:
+        report = recognizer.evaluate(
+            opened, corpus, split=split, jobs=jobs, scheduler=scheduler, progress=progress
+        )
+    name = " ".join([model, *(f"--threshold {text}" for text in threshold or [])])
+    _deliver(replace(report, model=name), as_json, page, sheet)
+
+
+def crossval(
+    corpus: common.Corpus,
+    folds: Annotated[int, typer.Option(min=2, metavar="N", help="The number of folds.")] = 5,
+    recipe: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="accurate (the default) or fast.")
+    ] = None,
+    states: Annotated[
+        list[int] | None, typer.Option(min=1, metavar="N", help="States a word.")
+    ] = None,
+    mixtures: Annotated[
+        list[int] | None, typer.Option(min=1, metavar="N", help="Gaussians a state.")
+    ] = None,
+    features: Annotated[
+        list[str] | None, typer.Option(metavar="PRESET", help="A front end, as for train.")
+    ] = None,
+    as_json: common.Json = False,
+    page: Page = None,
+    sheet: Sheet = None,
+    split: common.Split = None,
+    seed: common.Seed = 0,
+    jobs: common.Jobs = None,
+    scheduler: common.Scheduler = None,
+) -> None:
+    """Train and test on folds of one corpus, keeping speakers apart.
+
+    Repeat --recipe, --states, --mixtures or --features to compare every combination with the
+    first, on the same folds.
+
+    \b
+    Example:
+      recognizer crossval my-words/ --recipe fast --recipe accurate
+    """
+    import recognizer
+
+    check_outputs([page, sheet], [corpus, *(features or [])])
+    with common.progress_bar() as progress:
+        comparison = recognizer.crossval(
+            corpus,
+            folds,
+            recipe=recipe or "accurate",
+            states=states or None,
+            mixtures=mixtures or None,
+            features=features or "default",
+            seed=seed,
+            split=split,
+            jobs=jobs,
+            scheduler=scheduler,
+            progress=progress,
+        )
+    _deliver(comparison, as_json, page, sheet)

@@ -1,0 +1,131 @@
+"""Train and test fold by fold, for one setting or for several on the same folds."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import count, product
+from typing import Any, NamedTuple
+
+from recognizer import corpora
+from recognizer.core.workers import Progress, no_progress, open_workers
+from recognizer.errors import ParameterError
+from recognizer.evaluation.comparison import Comparison
+from recognizer.evaluation.outcomes import Answer, Outcome, outcomes_of
+from recognizer.evaluation.report import Report, some
+from recognizer.features.settings import FrontEnd
+from recognizer.training.material import Material, read_material
+from recognizer.training.recipes import Recipe, fit
+from recognizer.training.selection import select
+
+Features = FrontEnd | str | os.PathLike[str]
+
+
+class Setting(NamedTuple):
+    name: str
+    recipe: Recipe
+    front_end: FrontEnd
+
+
+def _choices(given: Any, name: str) -> list:
+    values = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    if not values:
+        raise ParameterError(f"{name} must hold at least one choice")
+    return values
+
+
+def _settings(seed: int, **options: Any) -> list[Setting]:
+    """Return every combination once, so that a wrong value is refused before any work."""
+    choices = (_choices(given, name) for name, given in options.items())
+    settings: list[Setting] = []
+    for chosen, states, mixtures, features in product(*choices):
+        recipe = Recipe.named(chosen, states=states, mixtures=mixtures, seed=seed)
+        front_end = FrontEnd.load(features)
+        if any((recipe, front_end) == other[1:] for other in settings):
+            continue
+        sizes = {"states": recipe.states, "mixtures": recipe.mixtures}
+        parts = [recipe.name, *(f"{key} {value}" for key, value in sizes.items() if value)]
+        if features != "default":
+            parts.append(f"features {'custom' if isinstance(features, FrontEnd) else features}")
+        name = ", ".join(parts)
+        if any(name == other.name for other in settings):
+            name += f" (setting {len(settings) + 1})"
+        settings.append(Setting(name, recipe, front_end))
+    return settings
+
+
+def _test_folds(
+    material: Material, corpus: corpora.Corpus, tests: Sequence[Sequence[int]], recipe: Recipe
+) -> Iterator[tuple[dict[int, Outcome], list[str]]]:
+    """Yield each fold's outcomes by take, and the notes from its training."""
+    # Unusable takes are tested, but a word that has no others must not stop a fold's training.
+    usable = {take for take in range(len(corpus.utterances)) if not material.problem(take)}
+    for number, test in enumerate(tests, 1):
+        named = replace(corpus, name=f"{corpus.name} without fold {number}", empty_words=())
+        model = fit(select(material, named, sorted(usable.difference(test))), recipe)
+        clips = [corpus.utterances[take] for take in test]
+        answers = map(Answer.of, material.recognize(model, test))
+        outcomes = outcomes_of(model, clips, answers, material.fingerprints[list(test)], number)
+        yield dict(zip(test, outcomes, strict=True)), model.training["notes"]
+
+
+def _describe_folds(
+    corpus: corpora.Corpus, folds: corpora.Folds, asked: int
+) -> tuple[list[str], tuple[str, ...]]:
+    """Return notes and cautions."""
+    notes, made = list(corpus.notes), len(folds.tests)
+    if made < asked:
+        units = "speakers" if folds.by_speaker else "clips"
+        notes.append(f"using {made} folds, not {asked}: there are only {made} {units}")
+    if corpus.empty_words:
+        notes.append(f"left out word folders with no audio: {some(corpus.empty_words)}")
+    if folds.by_speaker:
+        return notes, ()
+    unnamed = any(clip.is_word and not clip.speaker for clip in corpus.utterances)
+    cause = "not every clip names its speaker" if unnamed else "there is only one speaker"
+    return notes, (f"speakers could not be kept apart: {cause}, so expect less from new speakers",)
+
+
+def crossval(
+    corpus: corpora.CorpusSource,
+    folds: int = 5,
+    *,
+    recipe: str | Recipe | Iterable[str | Recipe] = "accurate",
+    states: int | Iterable[int | None] | None = None,
+    mixtures: int | Iterable[int | None] | None = None,
+    features: Features | Iterable[Features] = "default",
+    seed: int = 0,
+    split: str | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress = no_progress,
+) -> Comparison:
+    """Test every clip once, on a model trained without its speaker where speakers are known.
+
+    Give lists for ``recipe``, ``states``, ``mixtures`` or ``features`` to compare every
+    combination on the same folds. Audio is read once for each front end.
+    """
+    settings = _settings(seed, recipe=recipe, states=states, mixtures=mixtures, features=features)
+    listed = corpora.load(corpus, split, purpose="all")
+    dealt = corpora.folds(listed.utterances, folds, seed)
+    notes, cautions = _describe_folds(listed, dealt, folds)
+    sharing, found, done = defaultdict(list), {}, count(1)
+    for setting in settings:
+        sharing[setting.front_end].append(setting)
+    with open_workers(jobs, scheduler) as workers:
+        for front_end, own in sharing.items():
+            material = read_material(listed.utterances, front_end, workers, progress)
+            for name, chosen, _ in own:
+                by_take, said = {}, dict.fromkeys(notes)
+                for tested, lines in _test_folds(material, listed, dealt.tests, chosen):
+                    by_take.update(tested)
+                    said.update(dict.fromkeys(lines))
+                    progress("Training folds", next(done), len(settings) * len(dealt.tests))
+                outcomes = [by_take[take] for take in sorted(by_take)]
+                found[name] = Report(outcomes, listed.name, name, tuple(said), cautions)
+            del material  # Free these features before the next are made.
+    reports = [found[setting.name] for setting in settings]
+    first = reports[0]
+    return Comparison(
+        first.outcomes, first.corpus, first.model, first.notes, cautions, reports, dealt.by_speaker
+    )
