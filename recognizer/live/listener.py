@@ -9,6 +9,7 @@ import numpy as np
 from recognizer.audio.samples import Refusal, check_format, named
 from recognizer.core.model import Recognizer
 from recognizer.core.results import Result
+from recognizer.live.noises import why_noise
 from recognizer.live.segmenter import PAUSE_SECONDS, Segment, Segmenter
 
 
@@ -17,6 +18,7 @@ class Listener:
 
     A quiet stretch shorter than ``pause_seconds`` is part of a word. Results carry times from the
     start of the stream. Only accepted words are returned, unless ``rejected`` asks for every sound.
+    Clicks and bursts of noise are rejected whatever the model says, unless ``any_sound`` is set.
     One listener follows one stream; many can share a model.
     """
 
@@ -27,12 +29,13 @@ class Listener:
         *,
         pause_seconds: float = PAUSE_SECONDS,
         rejected: bool = False,
+        any_sound: bool = False,
     ) -> None:
         try:
             check_format(rate, 1)
         except Refusal as cause:
             raise named("stream", cause) from None
-        self._model, self._rate = model, rate
+        self._model, self._rate, self._any_sound = model, rate, any_sound
         self._pause_seconds, self._rejected = pause_seconds, rejected
         self._segmenter = Segmenter(rate, pause_seconds)
 
@@ -61,6 +64,8 @@ class Listener:
         result = self._model.recognize(
             segment.samples, self._rate, pause_seconds=self._pause_seconds
         )
+        if not self._any_sound and (reason := why_noise(segment, self._rate)):
+            result = replace(result, word=None, reason=reason, confidence=0.0)
         start, end = segment.start, segment.end
         if result.start is not None and result.end is not None:
             start, end = segment.origin + result.start, segment.origin + result.end

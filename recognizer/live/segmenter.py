@@ -15,12 +15,12 @@ from recognizer.errors import ParameterError
 PAUSE_SECONDS = 0.3
 LEAST_PAUSE_SECONDS, MOST_PAUSE_SECONDS = 0.1, 5.0
 LONGEST_SOUND_SECONDS = 10.0
-MARGIN_SECONDS = 0.25  # Of the noise on each side, which the front end needs to find endpoints.
+MARGIN_SECONDS = 0.15  # Of the noise on each side, which the front end needs to find endpoints.
 
 FRAME_SECONDS = 0.01
 WINDOW_FRAMES = 3
 STEP_FRAMES = 5
-FLOOR_STEPS = 40
+FLOOR_STEPS = 40  # The floor remembers 2 s.
 OPENING_FRAMES = 100  # A stream may open on a word, so this much of it waits for a later floor.
 BAND_EDGES_HZ = (130, 400, 700, 1050, 1450, 1900, 2400, 3000, 3800, 5200, 7000)
 
@@ -28,6 +28,7 @@ AUDIBLE = 10 ** (5 / 10)  # Over the floor: this keeps a sound open,
 CLEAR = 10 ** (9 / 10)  # and a sound needs this for CLEAR_FRAMES.
 CLEAR_FRAMES = 6
 RANGE = 10 ** (-28 / 10)  # What lies further under a sound's peak is echo or breath.
+SETTLED = 10 ** (-12 / 10)  # Steady noise this far under a sound's peak is a pause too.
 EMPTY_BAND = 1e-5  # A band this far under the strongest holds only leakage.
 LEAST_POWER = 1e-60
 
@@ -39,6 +40,11 @@ class Segment(NamedTuple):
     origin: float  # Of the first sample.
     start: float  # Of the sound itself.
     end: float
+
+
+def _level(power: np.ndarray, floor: np.ndarray) -> np.ndarray:
+    """Return how many times the floor each frame is, on average over the bands."""
+    return (power / floor).sum(axis=1) / power.shape[1]
 
 
 class Segmenter:
@@ -53,6 +59,7 @@ class Segmenter:
         self._rate, self._hop = rate, round(rate * FRAME_SECONDS)
         self._pause = round(pause_seconds / FRAME_SECONDS)
         self._margin = min(round(MARGIN_SECONDS / FRAME_SECONDS), self._pause)
+        self._settling = max(self._pause, round(PAUSE_SECONDS / FRAME_SECONDS))
         size = WINDOW_FRAMES * self._hop
         self._window = np.hanning(size + 1)[:-1]  # Periodic: an offset stays in bins 0 and 1.
         self._rows = np.arange(STEP_FRAMES)[:, None] * self._hop + np.arange(size)
@@ -73,9 +80,8 @@ class Segmenter:
         """Return the sounds that these samples complete."""
         self._samples = np.concatenate([self._samples, samples])
         segments = []
-        while (at := self._frames * self._hop - self._dropped) + self._rows[-1, -1] < len(
-            self._samples
-        ):
+        last = len(self._samples) - self._rows[-1, -1]
+        for at in range(self._frames * self._hop - self._dropped, last, STEP_FRAMES * self._hop):
             self._analyse(self._samples[at:][self._rows])
             segments += self._decide(self._pause)
         needed = (self._frames - len(self._power) - self._margin) * self._hop
@@ -108,7 +114,9 @@ class Segmenter:
 
     def _decide(self, pause: int) -> list[Segment]:
         """Close every sound that ``pause`` quiet frames follow, and forget the decided frames."""
-        level = (self._power / self._floors).sum(axis=1) / self._power.shape[1]
+        level = _level(self._power, self._floors)
+        if len(level) > self._settling and self._raise_floor(level):
+            level = _level(self._power, self._floors)
         held, peak = len(level), level.max()
         segments, closed = [], 0
         decided = held if self._frames > OPENING_FRAMES else 0
@@ -130,6 +138,18 @@ class Segmenter:
         decided = max(decided, closed)
         self._power, self._floors = self._power[decided:], self._floors[decided:]
         return segments
+
+    def _raise_floor(self, level: np.ndarray) -> bool:
+        """If steady noise has followed a much louder sound, make it the floor and return True."""
+        tail = self._power[-self._settling :]
+        if not AUDIBLE < level[-self._settling :].max() < SETTLED * level.max():
+            return False
+        floor = np.maximum(tail.mean(axis=0), self._floors[-1])
+        if _level(tail, floor).max() > AUDIBLE:
+            return False
+        np.maximum(self._floors, floor, out=self._floors)
+        np.maximum(self._recent, floor, out=self._recent)
+        return True
 
     def _cut(self, first: int, stop: int) -> Segment:
         """Copy out frames, counted back from the last one analysed, with their margins."""

@@ -1,0 +1,115 @@
+"""`recognizer listen`, and the options that `split` shares with it."""
+
+import json
+import os
+import signal
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from recognizer.cli import common
+from recognizer.errors import AudioError, ParameterError
+
+if TYPE_CHECKING:
+    import numpy as np
+
+Pause = Annotated[
+    float | None,
+    typer.Option(metavar="SECONDS", help="The quiet that ends a word: 0.1 to 5, 0.3 by default."),
+]
+Rate = Annotated[
+    int | None,
+    typer.Option(metavar="HZ", help="Standard input is raw 16-bit mono PCM at this rate."),
+]
+AnySound = Annotated[
+    bool, typer.Option("--any-sound", help="Let a click or a hiss be a word, as a voice can.")
+]
+
+
+def listen(
+    model: common.Model,
+    audio: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="[AUDIO]", help="A file, or - for standard input. The microphone by default."
+        ),
+    ] = None,
+    as_json: common.Json = False,
+    pause: Pause = None,
+    rate: Rate = None,
+    device: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The microphone's number or name.")
+    ] = None,
+    labels: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Write the words as Audacity labels.")
+    ] = None,
+    rejected: Annotated[
+        bool, typer.Option("--rejected", help="Also print the sounds that are no word, and why.")
+    ] = False,
+    any_sound: AnySound = False,
+    top: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Keep the N best words in the JSON.")
+    ] = None,
+    threshold: common.Thresholds = None,
+) -> None:
+    """Print each word as it is spoken, with pauses between words. Ctrl-C stops.
+
+    \b
+    Example:
+      recognizer listen commands
+      recognizer listen commands session.flac --labels session.txt
+    """
+    from recognizer.audio import stream
+    from recognizer.core.files import check_writable, write_atomically
+    from recognizer.live.listener import Listener
+    from recognizer.live.microphone import open_microphone
+    from recognizer.live.segmenter import PAUSE_SECONDS
+
+    if device is not None and audio is not None:
+        raise ParameterError("--device picks a microphone, so it does not go with AUDIO")
+    if labels is not None:
+        check_writable(labels)
+        if os.path.realpath(labels) in {os.path.realpath(name) for name in (model, audio) if name}:
+            raise ParameterError(f"--labels {labels}: that would overwrite an input")
+    recognizer = common.open_model(model, threshold)
+    if audio is None:
+        rate, blocks = open_microphone(device, rate, lambda: common.say("note: audio was dropped"))
+    else:
+        rate, blocks = stream(audio, rate)
+    pause = PAUSE_SECONDS if pause is None else pause
+    listener = Listener(
+        recognizer, rate, pause_seconds=pause, rejected=rejected, any_sound=any_sound
+    )
+    track = bytearray()
+    endings: list[BaseException] = []
+    earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        if audio is None:
+            common.say("Listening. Ctrl-C stops.")
+        for result in listener.listen(_until_stopped(blocks, endings)):
+            if labels is not None and result.word is not None:
+                word = common.printable(result.word)
+                track += f"{result.start:.6f}\t{result.end:.6f}\t{word}\n".encode()
+            result.path = audio
+            when = "" if result.word else f" at {result.start:.2f}-{result.end:.2f} s"
+            if as_json:
+                print(json.dumps(result.to_dict(top), allow_nan=False), flush=True)
+            else:
+                print(common.describe(result) + when, flush=True)
+    finally:
+        signal.signal(signal.SIGTERM, earlier)
+        if labels is not None:
+            write_atomically(labels, bytes(track))
+    if endings:
+        raise endings[0]
+
+
+def _until_stopped(
+    blocks: Iterator["np.ndarray"], endings: list[BaseException]
+) -> Iterator["np.ndarray"]:
+    """Put off Ctrl-C and damaged input until the last word has been reported."""
+    try:
+        yield from blocks
+    except (KeyboardInterrupt, AudioError) as ending:
+        endings.append(ending)
