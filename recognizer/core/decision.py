@@ -11,12 +11,10 @@ import numpy as np
 from recognizer.core.acoustics import OTHER, SILENCE, Acoustics
 from recognizer.features.frames import Layout
 
-EVIDENCE = 3
-
 
 class Scores(NamedTuple):
     log_likelihoods: np.ndarray  # (clips, words)
-    evidence: np.ndarray  # (clips, EVIDENCE)
+    evidence: np.ndarray  # (clips,)
     first: np.ndarray  # The frames that the best word's best path spends in the word.
     stop: np.ndarray
 
@@ -33,27 +31,32 @@ def _score(acoustics: Acoustics, emissions: np.ndarray, layout: Layout) -> Score
     spoken = path != SILENCE
     first, stop = layout.span(spoken)
     frames = stop - first
+    # Three signs, each in nats a frame: the best path beats the background, keeps up with the best
+    # state of any word, and its word beats the runner-up.
     on_path = emissions[np.arange(len(path)), path]
+    lead = layout.sum(on_path - np.maximum(emissions[:, SILENCE], emissions[:, OTHER])) / frames
     shortfall = layout.sum(emissions.max(axis=1) - on_path) / frames
-    background = np.maximum(emissions[:, SILENCE], emissions[:, OTHER])
-    lead = layout.sum(on_path - background) / frames
     ranked = np.sort(log_likelihoods, axis=1)
-    margin = (ranked[:, -1] - ranked[:, -2]) / frames if ranked.shape[1] > 1 else lead
-    evidence = np.stack([lead, margin, shortfall], axis=1)
+    margin = (ranked[:, -1] - ranked[:, -2]) / frames if ranked.shape[1] > 1 else np.abs(lead)
+    evidence = lead - shortfall + 0.5 * np.log(margin + 0.1)
     return Scores(log_likelihoods, evidence, first, stop)
+
+
+def logistic(odds: np.ndarray | float) -> np.ndarray:
+    return np.exp(-np.logaddexp(0, -odds))
 
 
 @dataclass(frozen=True)
 class Decision:
     """A logistic model of the evidence, and the confidence that a word needs."""
 
-    weights: tuple[float, ...]
-    bias: float
+    slope: float
+    offset: float
     threshold: float
     word_thresholds: Mapping[str, float] = field(default_factory=dict)
 
     def confidence(self, evidence: np.ndarray) -> np.ndarray:
-        return np.exp(-np.logaddexp(0, -((evidence * self.weights).sum(axis=1) + self.bias)))
+        return logistic(self.slope * evidence + self.offset)
 
     def threshold_for(self, word: str) -> float:
         return self.word_thresholds.get(word, self.threshold)

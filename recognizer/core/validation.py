@@ -3,7 +3,7 @@
 import numpy as np
 
 from recognizer.core.acoustics import FIRST_STATE, Acoustics, Stream
-from recognizer.core.decision import EVIDENCE, Decision
+from recognizer.core.decision import Decision
 from recognizer.errors import ModelError
 from recognizer.models.diagonal import DiagonalMixtures
 
@@ -65,6 +65,6 @@ def validate(acoustics: Acoustics, decision: Decision) -> None:
         _mixtures(stream.silence, 1, dimensions)
         _mixtures(stream.other, 1, dimensions)
         _mixtures(table, states, dimensions)
-    _array(np.array([*decision.weights, decision.bias]), (EVIDENCE + 1,), "confidence weights")
+    _array(np.array([decision.slope, decision.offset]), (2,), "confidence weights")
     thresholds = [decision.threshold, *decision.word_thresholds.values()]
     _require(all(0 <= value <= 1 for value in thresholds), "a threshold is not from 0 to 1")

@@ -1,7 +1,7 @@
 """Corpus layouts on disk to utterances, and splits of them. Nothing here reads audio."""
 
 from recognizer.corpora.corpus import NOT_WORDS, Corpus, Utterance
-from recognizer.corpora.loading import CorpusSource, load
+from recognizer.corpora.loading import CorpusSource, load, recordings
 from recognizer.corpora.splits import Folds, folds
 from recognizer.corpora.takes import add_take, word_folder
 
@@ -14,5 +14,6 @@ __all__ = [
     "add_take",
     "folds",
     "load",
+    "recordings",
     "word_folder",
 ]

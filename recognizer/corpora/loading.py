@@ -11,7 +11,7 @@ import numpy as np
 
 from recognizer.corpora.audacity import audacity, is_track, one_track
 from recognizer.corpora.corpus import Corpus, Listing, Parts, Utterance, counted, label
-from recognizer.corpora.files import AUDIO_SUFFIXES, Folder, scan, stem
+from recognizer.corpora.files import AUDIO_SUFFIXES, Folder, scan, stem, walk
 from recognizer.corpora.folders import speech_commands, spoken_digits, word_folders
 from recognizer.corpora.kaldi import kaldi
 from recognizer.corpora.manifests import audiofolder, common_voice, manifest
@@ -185,3 +185,13 @@ def _given(items: Iterable[Utterance | Sequence[Any]]) -> Listing:
         speaker = None if item.speaker is None else label(str(item.speaker)) or None
         utterances.append(replace(item, path=os.fspath(item.path), word=word, speaker=speaker))
     return Listing("list", utterances)
+
+
+def recordings(folder: str | os.PathLike[str], word: str) -> Corpus:
+    """List every recording in and below a folder as a take of one word, whatever the layout."""
+    name = os.fspath(folder)
+    found = walk(name, frozenset())
+    takes = tuple(Utterance(inner.join(file), word) for inner in found for file in inner.audio)
+    if not takes:
+        raise CorpusError(f"{name}: holds no audio files")
+    return Corpus(takes, name, "recordings")

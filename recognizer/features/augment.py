@@ -145,13 +145,19 @@ def _reverberate(
         dry[1:] += tail
 
 
+def coloured_noise(layout: Layout, bands: int, rng: np.random.Generator) -> np.ndarray:
+    """Return steady noise of another colour for each clip, with a total power of 1 a frame."""
+    draw = _Draws(rng, len(layout), bands)
+    colour = draw.curve(8) * np.exp(draw.normal(bands) * np.float32(2 * NEPERS_A_DECIBEL))
+    rows = (np.arange(layout.bounds[-1]) + rng.integers(NOISE_FRAMES)) % NOISE_FRAMES
+    return layout.spread(colour / colour.sum(axis=1)[:, None]) * _flicker(bands).take(rows, axis=0)
+
+
 def _add_noise(power: np.ndarray, layout: Layout, how: Augmentation, draw: _Draws) -> None:
-    colour = draw.curve(8) * np.exp(draw.normal(power.shape[1]) * np.float32(2 * NEPERS_A_DECIBEL))
     snr_db = np.where(draw.chosen(how.noise_share), draw.between(*how.snr_db), draw.between(45, 90))
     speech = 0.3 * layout.max(power @ draw.ripples[0])  # A word's mean power, from its peak.
-    colour *= (speech * 10 ** (-snr_db / 10) / colour.sum(axis=1))[:, None]
-    rows = (np.arange(len(power)) + draw.rng.integers(NOISE_FRAMES)) % NOISE_FRAMES
-    power += layout.spread(colour) * _flicker(power.shape[1]).take(rows, axis=0)
+    level = layout.spread(speech * 10 ** (-snr_db / 10))[:, None]
+    power += level * coloured_noise(layout, power.shape[1], draw.rng)
 
 
 def _channel(hz: np.ndarray, rate: int, how: Augmentation, draw: _Draws) -> np.ndarray:

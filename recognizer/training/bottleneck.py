@@ -6,19 +6,19 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from recognizer.core.acoustics import FIRST_STATE, Acoustics
+from recognizer.core.acoustics import FIRST_STATE, OTHER, SILENCE, Acoustics, Stream
 from recognizer.core.workers import Workers
 from recognizer.features.augment import Augmentation
 from recognizer.features.cepstra import cepstra
 from recognizer.features.frames import Layout
-from recognizer.features.transforms import Layer, apply
-from recognizer.training.examples import Clips, impostors, join, varied
+from recognizer.models.diagonal import DiagonalMixtures
+from recognizer.training.examples import Clips, impostors, join, noises, varied
 from recognizer.training.network import Network
 from recognizer.training.optimiser import Optimiser
 
@@ -26,7 +26,8 @@ HALF_BATCH = 16  # Clips. A batch is always two halves, so one thread and two ag
 ROUND_STEPS = 6  # Batches that are augmented together.
 VISIT_STEPS = 96  # On one shelf, before the next.
 ACTIVE_WORDS = 48  # A larger vocabulary is sampled, so that a step's cost does not grow with it.
-SAMPLE_CLIPS = 384
+SAMPLE_CLIPS = 256
+MEANS_PACE = 1
 
 
 @dataclass
@@ -68,13 +69,15 @@ def _half_batches(
     count = len(clips.words)
     if fakes := round(learner.impostor_share * count):
         made = impostors(clips.select(np.arange(fakes)), rng)
-        clips = join([clips, made]).select(rng.permutation(count + fakes))
+        noise = noises(clips.select(np.arange(fakes // 6 + 1)), rng)
+        clips = join([clips, made, noise])
+        clips = clips.select(rng.permutation(len(clips.words)))
     clips = varied(clips, learner.acoustics, learner.how, rng)
     inputs = learner.network.inputs(
         cepstra(clips.values, clips.layout, learner.acoustics.front_end)
     )
     classes, batches = _columns(clips, learner.acoustics), []
-    for part in np.array_split(np.arange(count + fakes), count // HALF_BATCH):
+    for part in np.array_split(np.arange(len(clips.words)), count // HALF_BATCH):
         bounds = clips.layout.bounds[part[0] : part[-1] + 2]
         rows = slice(bounds[0], bounds[-1])
         batches.append((inputs[rows], Layout(bounds - bounds[0]), classes[rows]))
@@ -107,11 +110,11 @@ def _step(
         for index in range(len(first)):
             if (index // 2) % 2 != half:
                 continue
-            gradient, classifier = first[index] + second[index], index >= len(first) - 2
+            gradient, classifier = first[index] + second[index], index == len(first) - 1
             if gradient.ndim == 2 and not classifier:
                 optimiser.muon(index, gradient, rate)
             else:
-                optimiser.adam(index, gradient, rate, classes if classifier else slice(None))
+                optimiser.adam(index, gradient, rate * (MEANS_PACE if classifier else 1), classes if classifier else slice(None))
 
     both(update)
 
@@ -143,32 +146,20 @@ def _visit(
     return learner
 
 
-def _sample(chunks: list[Clips], acoustics: Acoustics, how: Augmentation) -> Clips:
-    """Return the cepstra of changed copies of some training clips."""
-    shelf, rng = join(chunks), np.random.default_rng(0)
-    chosen = np.resize(rng.permutation(np.flatnonzero(~shelf.held)), SAMPLE_CLIPS)
+def _start(
+    chunks: list[Clips], acoustics: Acoustics, how: Augmentation, impostor_share: float, seed: int
+) -> Learner:
+    shelf, rng = join(chunks), np.random.default_rng(seed)
+    chosen = np.resize(rng.permutation(len(shelf.words)), SAMPLE_CLIPS)
     clips = varied(shelf.select(chosen), acoustics, how, rng)
-    return clips._replace(values=cepstra(clips.values, clips.layout, acoustics.front_end))
-
-
-def _start(chunks: list[Clips], acoustics: Acoustics, how: Augmentation, seed: int) -> Network:
-    values, classes = _sample(chunks, acoustics, how).values, int(acoustics.columns[-1])
-    return Network.random(acoustics.front_end, values, classes, np.random.default_rng(seed))
-
-
-def _discriminants(chunks: list[Clips], learner: Learner) -> tuple[np.ndarray, np.ndarray]:
-    """Return the rotation and centre that suit diagonal Gaussians: linear discriminant analysis."""
-    clips, network = _sample(chunks, learner.acoustics, learner.how), learner.network
-    spoken = clips.labels >= FIRST_STATE
-    values = apply(network.layers(), network.inputs(clips.values), clips.layout)[spoken]
-    centre = values.mean(axis=0, dtype=float)
-    values, states = values - centre, _columns(clips, learner.acoustics)[spoken]
-    sums = np.zeros((states.max() + 1, values.shape[1]))
-    np.add.at(sums, states, values)
-    residues = values - sums[states] / np.bincount(states)[states, None]
-    spread, axes = np.linalg.eigh(residues.T @ residues / len(values))
-    whiten = axes / np.sqrt(spread + 1e-3 * spread.mean() + 1e-6)
-    return whiten @ np.linalg.eigh(whiten.T @ values.T @ values @ whiten)[1], centre
+    counts = np.bincount(np.minimum(clips.labels, FIRST_STATE), minlength=FIRST_STATE + 1) + 1.0
+    counts[OTHER] += impostor_share * counts[FIRST_STATE]
+    states = acoustics.columns[-1] - FIRST_STATE
+    met = states * min(ACTIVE_WORDS / len(acoustics.words), 1)
+    priors = np.append(counts[:FIRST_STATE], np.full(states, counts[FIRST_STATE] / met))
+    values = cepstra(clips.values, clips.layout, acoustics.front_end)
+    network = Network.random(acoustics.front_end, values, priors / counts.sum(), rng)
+    return Learner(acoustics, how, impostor_share, network, Optimiser(network.parameters))
 
 
 class Bottleneck:
@@ -184,12 +175,9 @@ class Bottleneck:
         rng: np.random.Generator,
     ) -> None:
         self.workers, self.shelves, self.rng = workers, shelves, rng
-        network = workers.run(_start, shelves[0], acoustics, how, rng.integers(1 << 32))
-        self.learner = Learner(
-            acoustics, how, impostor_share, network, Optimiser(network.parameters)
-        )
+        seed = rng.integers(1 << 32)
+        self.learner = workers.run(_start, shelves[0], acoustics, how, impostor_share, seed)
         self.visits = 0
-        self.discriminants: tuple[np.ndarray, np.ndarray] | None = None
 
     def train(
         self, rates: np.ndarray, held_weight: int, report: Callable[[int, int], None]
@@ -201,8 +189,16 @@ class Bottleneck:
             self.visits += 1
             report(first + len(own), len(rates))
 
-    def layers(self) -> list[Layer]:
-        """Return the stream's layers. The first call fixes the axes, so Gaussians stay valid."""
-        if self.discriminants is None:
-            self.discriminants = self.workers.run(_discriminants, self.shelves[0], self.learner)
-        return self.learner.network.export(*self.discriminants)
+    def joined(self, acoustics: Acoustics, delta_weight: float) -> Acoustics:
+        """Return the model with the learned stream, and its Gaussians, beside the deltas."""
+        network = self.learner.network
+        means = network.parameters[-1][:, None]
+        table = DiagonalMixtures(np.ones_like(means[..., 0]), means, np.ones_like(means))
+        background = table[SILENCE : SILENCE + 1], table[OTHER : OTHER + 1]
+        learned = Stream("learned", tuple(network.export()), 1.0, *background, table.variances[0, 0])
+        words = (
+            replace(word, mixtures=(*word.mixtures, table[first : first + word.states]))
+            for word, first in zip(acoustics.words, acoustics.columns, strict=False)
+        )
+        streams = acoustics.streams[0]._replace(weight=delta_weight), learned
+        return Acoustics(acoustics.front_end, streams, tuple(words))

@@ -1,4 +1,7 @@
-"""Calibrate the confidence and its threshold on takes that training has not seen."""
+"""Calibrate the confidence and its threshold on takes that training has not seen.
+
+Both start from defaults, and move as far as the held-out takes can justify.
+"""
 
 from __future__ import annotations
 
@@ -8,25 +11,58 @@ from typing import Any
 import numpy as np
 
 from recognizer.core.acoustics import Acoustics
-from recognizer.core.decision import EVIDENCE, Decision, score
+from recognizer.core.decision import Decision, logistic, score
 from recognizer.core.workers import Workers
-from recognizer.training.examples import Clips
+from recognizer.training.examples import OTHER_WORD, Clips
+
+# By the number of streams: the slope and offset that turn evidence into log odds.
+USUAL_LINES = {1: (0.42, 3.5), 2: (0.7, 0.7)}
+USUAL_THRESHOLD = 1.1  # In those log odds, as are the next two.
+HIGHEST_THRESHOLD = 3.0  # Held-out takes from one sitting are easier than tomorrow's will be.
+USUAL_OTHER_WORDS = 0.7 + 2.3 * np.array([-1.47, -0.79, -0.37, 0, 0.37, 0.79, 1.47])
+OTHER_WORD_SHARE = 0.03  # How often the confidence expects to hear a word that is none of its own.
+REJECTED_SHARE = 0.04
+PRIOR_VOICES = 4  # What the usual threshold is worth, in held-out speakers.
+PRIOR_PRECISION = np.array([25.0, 2.0])  # Of the usual line's slope and offset.
 
 
-def _evidence(clips: Clips, acoustics: Acoustics) -> tuple[np.ndarray, np.ndarray]:
+def _evidence(clips: Clips, acoustics: Acoustics) -> np.ndarray:
+    """Return the evidence, the argmax and the label of each held-out clip, as three rows."""
     if not clips.held.any():
-        return np.empty((0, EVIDENCE)), np.empty(0, bool)
+        return np.empty((3, 0))
     clips = clips.select(np.flatnonzero(clips.held))
     scores = score(acoustics, acoustics.features(clips.values, clips.layout), clips.layout)
-    return scores.evidence, scores.log_likelihoods.argmax(axis=1) == clips.words
+    return np.array([scores.evidence, scores.log_likelihoods.argmax(axis=1), clips.words])
 
 
-def calibrate(acoustics: Acoustics, workers: Workers, chunks: Sequence[Any]) -> Decision:
-    evidence, right = map(np.concatenate, zip(*workers.map(_evidence, chunks, acoustics)))
-    global LAST
-    LAST = evidence, right
-    return Decision(
-        (1.0, 0.0, 0.0),
-        0.0,
-        float(1 / (1 + np.exp(-np.quantile(evidence[:, 0], 0.03)))) if len(right) else 0.5,
+def fit_line(odds: np.ndarray, right: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
+    """Return the slope and offset of a logistic regression whose prior leaves the odds alone."""
+    inputs, usual = np.stack([odds, np.ones_like(odds)], axis=1), np.array([1.0, 0.0])
+    line = usual.copy()
+    for _ in range(40):  # Newton's method, damped so that it cannot overshoot far.
+        chances = logistic(inputs @ line)
+        slope = (weights * (right - chances)) @ inputs - PRIOR_PRECISION * (line - usual)
+        curvature = (inputs.T * weights * chances * (1 - chances)) @ inputs
+        step = np.linalg.solve(curvature + np.diag(PRIOR_PRECISION), slope)
+        line += step / (1 + 2 * np.abs(step).max())
+    return max(float(line[0]), 0.2), float(line[1])
+
+
+def calibrate(acoustics: Acoustics, workers: Workers, chunks: Sequence[Any], voices: float) -> Decision:
+    """Return the decision rule. ``voices`` is how many speakers the held-out takes are worth."""
+    evidence, best, words = np.hstack(list(workers.map(_evidence, chunks, acoustics)))
+    slope, offset = USUAL_LINES[len(acoustics.streams)]
+    odds, known = slope * evidence + offset, words >= 0
+    if not known.any():
+        return Decision(slope, offset, float(logistic(USUAL_THRESHOLD)))
+
+    others = np.concatenate([odds[words == OTHER_WORD], USUAL_OTHER_WORDS])
+    weight = OTHER_WORD_SHARE * known.sum() / len(others)
+    gain, shift = fit_line(
+        np.concatenate([odds[known], others]),
+        np.concatenate([(best == words)[known], np.zeros(len(others))]),
+        np.concatenate([np.ones(known.sum()), np.full(len(others), weight)]),
     )
+    own = min(float(np.quantile(odds[known], REJECTED_SHARE)), HIGHEST_THRESHOLD)
+    threshold = (voices * own + PRIOR_VOICES * USUAL_THRESHOLD) / (voices + PRIOR_VOICES)
+    return Decision(gain * slope, gain * offset + shift, float(logistic(gain * threshold + shift)))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from recognizer.core.acoustics import FIRST_STATE, OTHER, SILENCE, Acoustics
-from recognizer.features.augment import Augmentation, vary
+from recognizer.features.augment import Augmentation, coloured_noise, vary
 from recognizer.features.frames import Layout
 from recognizer.models.diagonal import expand
 from recognizer.models.recursions import viterbi
@@ -119,7 +119,17 @@ def with_copies(
         chosen = np.resize(rng.permutation(count), round(each * count))
         if len(chosen):
             parts.append(varied(clips.select(chosen), acoustics, how, rng))
+    parts.append(noises(clips.select(rng.permutation(count)[: 4 + count // 40]), rng))
     return featured(join(parts), acoustics)
+
+
+def noises(clips: Clips, rng: np.random.Generator) -> Clips:
+    """Make hisses, rumbles and breaths that swell and fade more or less as the clips do."""
+    layout, bands = clips.layout, clips.values.shape[1]
+    swell = clips.values.mean(axis=1) ** layout.spread(rng.uniform(0, 0.8, len(layout)))
+    power = coloured_noise(layout, bands, rng) * swell.astype(np.float32)[:, None]
+    words = np.full(len(layout), OTHER_WORD)
+    return Clips(power, layout, words, np.zeros_like(clips.held), np.full(len(power), OTHER))
 
 
 def impostors(clips: Clips, rng: np.random.Generator) -> Clips:

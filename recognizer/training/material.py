@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -32,6 +33,7 @@ class Chunk(NamedTuple):
     takes: np.ndarray  # Each clip's index among the utterances.
     rates: set[int]  # Of the recordings.
     errors: dict[int, str]  # By take; such a take's clip is an empty stand-in.
+    fingerprints: np.ndarray  # Of each clip's recording.
 
     @property
     def nbytes(self) -> int:
@@ -85,32 +87,38 @@ def _pieces(whole: Spectrum, front_end: FrontEnd) -> list[Spectrum]:
     return [whole._replace(power=part) for part in parts]
 
 
+def _fingerprint(samples: np.ndarray) -> int:
+    """Hash the length and about 256 samples: the same on any machine, in any lossless format."""
+    spread = samples[:: len(samples) // 256 | 1].tobytes()
+    digest = hashlib.blake2b(spread, digest_size=8, salt=len(samples).to_bytes(8)).digest()
+    return int.from_bytes(digest, signed=True)
+
+
 def _read(takes: list[tuple[int, Utterance]], front_end: FrontEnd) -> Chunk:
-    spectra, owners, rates, errors = [], [], set(), {}
+    spectra, owners, rates, errors, prints = [], [], set(), {}, []
     for index, take in takes:
         try:
             recording = read_clip(take)
             rates.add(recording.rate)
-            whole = spectrum(recording, front_end)
+            whole, own = spectrum(recording, front_end), _fingerprint(recording.samples)
         except AudioError as error:
-            errors[index] = str(error)
+            errors[index], own = str(error), 0
             whole = Spectrum(np.zeros((1, front_end.bands), np.float32), 0, 0)
         pieces = _pieces(whole, front_end) if take.word in NOISE_LABELS else [whole]
         spectra += pieces
         owners += [index] * len(pieces)
-    return Chunk(find_speech(spectra, front_end), np.array(owners), rates, errors)
+        prints += [own] * len(pieces)
+    return Chunk(find_speech(spectra, front_end), np.array(owners), rates, errors, np.array(prints))
 
 
 def _summary(chunk: Chunk) -> tuple:
     speech = chunk.speech
-    sums = speech.layout.sum(speech.power.sum(axis=1))
-    prints = sums.view(np.uint32).astype(np.int64) << 16 | speech.layout.lengths
     per_clip = (
         speech.faults,
         speech.stop - speech.first,
         speech.layout.lengths,
         speech.pause_seconds,
-        prints,
+        chunk.fingerprints,
     )
     return chunk.takes, chunk.rates, chunk.errors, per_clip
 

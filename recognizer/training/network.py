@@ -20,6 +20,7 @@ FILTERS, PLACES, POOL = 24, 6, 3
 FILTER_SHARE = 0.28  # Of the bands.
 HIDDEN, BOTTLENECK = 96, 32
 REACHES = (1, 2, 4)
+PULL = 0.01  # The weight of plain likelihood, which keeps each mean among its own frames.
 
 
 @lru_cache(4)
@@ -41,29 +42,30 @@ class Network:
     front_end: FrontEnd
     mean: np.ndarray  # Of the cepstra.
     scale: float  # Brings the smoothed bands to unit variance.
-    parameters: list[np.ndarray]  # Each layer's weight and bias; the last two classify.
+    log_priors: np.ndarray  # Of the classes, which are the columns of an emission matrix.
+    parameters: list[np.ndarray]  # Each layer's weight and bias, then the classes' means.
 
     @classmethod
     def random(
-        cls, front_end: FrontEnd, cepstra: np.ndarray, classes: int, rng: np.random.Generator
+        cls, front_end: FrontEnd, cepstra: np.ndarray, priors: np.ndarray, rng: np.random.Generator
     ) -> Network:
         shapes = [
             (_patches(front_end).shape[1], FILTERS, 1),
             (PLACES * FILTERS, HIDDEN, 1),
             *((3 * HIDDEN, HIDDEN, 0.6) for _ in REACHES),
             (HIDDEN, BOTTLENECK, 0.7),
-            (BOTTLENECK, classes, 0.5),
         ]
         parameters = []
         for inputs, outputs, gain in shapes:
             weight = rng.standard_normal((inputs, outputs)) * gain / np.sqrt(inputs)
             parameters += [weight.astype(np.float32), np.zeros(outputs, np.float32)]
+        parameters.append(0.1 * rng.standard_normal((len(priors), BOTTLENECK), np.float32))
         scale = (cepstra.var(axis=0).sum() / front_end.bands + 1) ** -0.5
-        return cls(front_end, cepstra.mean(axis=0), float(scale), parameters)
+        return cls(front_end, cepstra.mean(axis=0), float(scale), np.log(priors, dtype='f'), parameters)
 
     def layers(self) -> list[Layer]:
         """Return the layers from centred, scaled cepstra to the bottleneck."""
-        pairs = list(zip(self.parameters[::2], self.parameters[1::2], strict=True))
+        pairs = list(zip(self.parameters[:-1:2], self.parameters[1::2], strict=True))
         # The sliding filters, written out as one dense matrix: a product beats gathering patches.
         dense = (_patches(self.front_end) @ pairs[0][0]).reshape(3 * self.front_end.width, -1)
         biases = np.tile(pairs[0][1], POOL * PLACES)
@@ -74,19 +76,14 @@ class Network:
                 Layer(offsets(self.front_end, -reach, 0, reach), *pair, rectify=True, residual=True)
                 for reach, pair in zip(REACHES, pairs[2:], strict=False)
             ),
-            Layer((0,), *pairs[-2]),
+            Layer((0,), *pairs[-1]),
         ]
 
-    def export(self, rotation: np.ndarray, centre: np.ndarray) -> list[Layer]:
-        """Return layers that take raw cepstra, and give ``(bottleneck - centre) @ rotation``."""
-        first, *middle, last = self.layers()
+    def export(self) -> list[Layer]:
+        """Return layers that take the cepstra as they come."""
+        first, *rest = self.layers()
         weight = first.weight * np.float32(self.scale)
-        first = first._replace(weight=weight, bias=first.bias - np.tile(self.mean, 3) @ weight)
-        last = last._replace(weight=last.weight @ rotation, bias=(last.bias - centre) @ rotation)
-        return [
-            layer._replace(weight=layer.weight.astype("f"), bias=layer.bias.astype("f"))
-            for layer in (first, *middle, last)
-        ]
+        return [first._replace(weight=weight, bias=first.bias - np.tile(self.mean, 3) @ weight), *rest]
 
     def inputs(self, cepstra: np.ndarray) -> np.ndarray:
         return (cepstra - self.mean) * np.float32(self.scale)
@@ -102,14 +99,15 @@ class Network:
         """Return the gradient of the summed cross-entropy; ``targets`` index into ``classes``."""
         traces: list[Trace] = []
         bottleneck = apply(layers, inputs, layout, traces)
-        weight, ones = self.parameters[-2][:, classes], np.ones(len(inputs), inputs.dtype)
-        errors = weight.T @ bottleneck.T  # (classes, frames): the softmax then runs along rows.
-        errors += self.parameters[-1][classes, None]
+        means, ones = self.parameters[-1][classes], np.ones(len(inputs), inputs.dtype)
+        errors = means @ bottleneck.T  # (classes, frames): the softmax then runs along rows.
+        errors += (self.log_priors[classes] - 0.5 * (means * means).sum(axis=1))[:, None]
         errors -= errors.max(axis=0)
         np.exp(np.maximum(errors, -25, out=errors), out=errors)
         errors *= 1 / errors.sum(axis=0)
-        errors[targets, np.arange(len(targets))] -= 1
-        gradients, slope = [(errors @ bottleneck).T, errors @ ones], errors.T @ weight.T
+        errors[targets, np.arange(len(targets))] -= 1 + PULL
+        gradients = [errors @ bottleneck - (errors @ ones)[:, None] * means]
+        slope = errors.T @ means + PULL * bottleneck
 
         for layer, (spliced, active) in zip(layers[:0:-1], traces[:0:-1], strict=True):
             inner = slope if active is None else slope * active[0]

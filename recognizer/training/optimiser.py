@@ -41,9 +41,9 @@ class Optimiser:
         self.parameters[index] -= 2 * rate * orthogonalised(gradient + MOMENTUM * momentum)
 
     def adam(self, index: int, gradient: np.ndarray, rate: float, part: np.ndarray | slice) -> None:
-        """Step the entries ``part`` along the last axis, which are all that the gradient has."""
-        momentum = MOMENTUM * self.momenta[index][..., part] + gradient
-        squares = SQUARES * self.squares[index][..., part] + (1 - SQUARES) * gradient * gradient
-        self.momenta[index][..., part], self.squares[index][..., part] = momentum, squares
+        """Step the rows ``part``, which are all that the gradient has."""
+        momentum = MOMENTUM * self.momenta[index][part] + gradient
+        squares = SQUARES * self.squares[index][part] + (1 - SQUARES) * gradient * gradient
+        self.momenta[index][part], self.squares[index][part] = momentum, squares
         unbiased = (1 - SQUARES**self.steps) ** 0.5 / (1 - MOMENTUM**self.steps) * (1 - MOMENTUM)
-        self.parameters[index][..., part] -= rate * unbiased * momentum / (np.sqrt(squares) + 1e-6)
+        self.parameters[index][part] -= rate * unbiased * momentum / (np.sqrt(squares) + 1e-6)

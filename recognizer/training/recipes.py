@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import os
 from dataclasses import dataclass, field, replace
 from itertools import groupby
@@ -49,9 +48,9 @@ class Recipe:
     network_epochs: float = 10  # Zero leaves out the learned stream.
     augmentation: Augmentation = field(default_factory=Augmentation)
     impostor_share: float = 0.12
-    copies: float = 1
+    copies: float = 0.5
     mmi_passes: int = 2
-    delta_weight: float = 0.3
+    delta_weight: float = 0.35
     X: Any = field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -85,7 +84,7 @@ class _Training:
         self.selection, self.recipe, self.progress = selection, recipe, progress
         self.workers, self.rng = selection.material.workers, np.random.default_rng(recipe.seed)
         self.takes = int((selection.words >= 0).sum())
-        self.held, self.held_by = hold_out(selection, self.rng)
+        self.held, self.held_by, self.voices = hold_out(selection, self.rng)
         self.objectives: dict[str, list[float]] = {}
 
         words, front_end = blank_words(selection, [], recipe.states), selection.material.front_end
@@ -93,33 +92,39 @@ class _Training:
         count, sums, squares = sum(self.workers.map(_cepstral_sums, self.clips[:32], front_end))
         mean = sums / count
         layer = deltas(front_end, mean, np.sqrt(squares / count - mean**2 + 1))
-        self.acoustics = Acoustics(front_end, (), tuple(words))
-        self._restart(blank_stream("deltas", [layer], 1.0))
+        streams = (blank_stream("deltas", [layer], 1.0),)
+        words = [replace(word, mixtures=blank_mixtures(word.states, streams)) for word in words]
+        self.acoustics = Acoustics(front_end, streams, tuple(words))
 
-    def _restart(self, *streams: Any) -> None:
-        words = (
-            replace(w, mixtures=blank_mixtures(w.states, streams)) for w in self.acoustics.words
-        )
-        self.acoustics = Acoustics(self.acoustics.front_end, streams, tuple(words))
+    def _draw_seed(self) -> int:
+        return int(self.rng.integers(1 << 32))
 
-    def _examples(self, *copies: tuple[Augmentation, float]) -> list:
-        seed = int(self.rng.integers(1 << 32))
-        return list(self.workers.keep(with_copies, self.clips, self.acoustics, copies, seed))
-
-    def _grow(self, trainer: BaumWelch, mixtures: list[int], copies: float, steps: int) -> None:
-        """From the labels to full-sized mixtures, with ``steps`` iterations at each size."""
-        each = LEAST_FRAMES_A_GAUSSIAN if self.recipe.mixtures else FRAMES_A_GAUSSIAN
+    def _start_hmms(self) -> BaumWelch:
+        """From the even labels to full-sized mixtures, without the held-out takes."""
+        recipe, X = self.recipe, self.recipe.X
+        copies = min(recipe.copies + X.get("few", 150 if recipe.name == "fast" else 400) / self.takes, X.get("most", 8))
+        padded = min(X.get("pad", 40) / self.takes, 0.5) + X.get("pad2", 0.03)
+        plan = (SURROUNDINGS, padded), (MILD, copies)
+        examples = self.workers.keep(with_copies, self.clips, self.acoustics, plan, self._draw_seed())
+        trainer = BaumWelch(self.workers, list(examples), self.rng, [X.get("prior", 80) * (1 + copies) ** X.get("pp", 1)])
+        most = min(recipe.mixtures or X.get("dm", 8), MAX_MIXTURES)
+        each = (LEAST_FRAMES_A_GAUSSIAN if recipe.mixtures else X.get("fpg", FRAMES_A_GAUSSIAN)) * (1 + copies)
+        sizes = [1, 1, *(min(2**step, most) for step in range(1, (most - 1).bit_length() + 1))]
         self.acoustics = trainer.step(self.acoustics, with_held=False, align=False)
-        sizes = max(math.ceil(math.log2(max(mixtures))), 1) + (steps > 1)
-        for size in range(sizes):
-            limit = [min(most, 2 ** (size + (steps == 1))) for most in mixtures]
-            self.acoustics = trainer.grow(self.acoustics, limit, each * (1 + copies))
-            for _ in range(steps if size == 0 else 1):
-                self.acoustics = trainer.step(self.acoustics, with_held=False)
-            self.progress("Baum-Welch", size + 1, sizes)
+        for done, size in enumerate(sizes, 1):
+            if done == 3 and recipe.network_epochs:
+                aligner = BaumWelch(self.workers, trainer.chunks, self.rng, trainer.prior_frames)
+                simple = self.acoustics
+                for _ in range(X.get("ai", 2)):
+                    simple = aligner.step(simple, with_held=True)
+                self.clips = list(self.workers.keep(realign, self.clips, simple))
+            grown = trainer.grow(self.acoustics, [size], each)
+            self.acoustics = trainer.step(grown, with_held=False)
+            self.progress("Baum-Welch", done, len(sizes))
+        return trainer
 
-    def _finish(self, trainer: BaumWelch, steps: int) -> None:
-        for _ in range(steps):
+    def _finish_hmms(self, trainer: BaumWelch) -> None:
+        for _ in range(2):
             self.acoustics = trainer.step(self.acoustics, with_held=True)
         self.objectives["ml"] = trainer.history
         if self.recipe.mmi_passes and len(self.acoustics.words) > 1:
@@ -127,84 +132,36 @@ class _Training:
             self.acoustics, self.objectives["mmi"] = train_mmi(
                 self.acoustics, self.workers, trainer.chunks, self.recipe.mmi_passes
             )
-            self.progress("MMI", 1, 1)
-
-    def _mixtures(self, usual: int) -> int:
-        return min(self.recipe.mixtures or usual, MAX_MIXTURES)
 
     def plain(self) -> Decision:
         """Train the stream of deltas alone."""
-        X = self.recipe.X
-        padded = min(X.get("pad", 40) / self.takes, 0.5) + X.get("pad2", 0.03)
-        examples = self._examples((SURROUNDINGS, padded), (MILD, self.recipe.copies))
-        trainer = BaumWelch(self.workers, examples, self.rng, [X.get("prior", 80)])
-        self._grow(trainer, [self._mixtures(8)], self.recipe.copies, steps=2)
-        decision = calibrate(self.acoustics, self.workers, self.clips)
-        self._finish(trainer, steps=2)
+        trainer = self._start_hmms()
+        decision = calibrate(self.acoustics, self.workers, self.clips, self.voices)
+        self._finish_hmms(trainer)
         return decision
 
     def learned(self) -> Decision:
-        """Align with a plain model, learn features from that, and train both streams."""
+        """Train the stream of deltas, and learn a second stream from its alignments."""
         recipe, X = self.recipe, self.recipe.X
-        aligner = BaumWelch(self.workers, self._examples(), self.rng, [80])
-        self._grow(aligner, [2], 0, steps=2)
-        self.acoustics = aligner.step(self.acoustics, with_held=True)
-        del aligner
-        self.clips = list(self.workers.keep(realign, self.clips, self.acoustics))
-
+        trainer = self._start_hmms()
+        unseen = self.acoustics
+        self._finish_hmms(trainer)
+        del trainer
         shelved = groupby(zip(self.shelves, self.clips, strict=True), lambda pair: pair[0])
         shelves = [[chunk for _, chunk in own] for _, own in shelved]
         network = Bottleneck(
-            self.workers,
-            shelves,
-            self.acoustics,
-            recipe.augmentation,
-            recipe.impostor_share,
-            self.rng,
+            self.workers, shelves, unseen, recipe.augmentation, recipe.impostor_share, self.rng
         )
         steps = max(round(recipe.network_epochs * self.takes / 32), X.get("least", 120))
         lr, split = X.get("lr", 0.02), X.get("split", 0.75)
         n = round(split * steps)
         rates = lr * np.interp(np.arange(n) / n, [0, 0.02, 0.3, 1], [0.1, 1, 1, X.get("low", 0.08)])
         network.train(rates, 0, lambda done, _: self.progress("Learning features", done, steps))
-
-        plain = self.acoustics.streams[0]
-        self._restart(
-            blank_stream(plain.name, plain.layers, recipe.delta_weight),
-            blank_stream("bottleneck", network.layers(), X.get("bw", 1.0)),
-        )
-        copies = max(recipe.copies, min(X.get("few", 600) / self.takes, 20 * recipe.copies))
-        plan = (
-            (MILD, copies * X.get("mild", 0.5)),
-            (recipe.augmentation, copies * (1 - X.get("mild", 0.5))),
-        )
-        trainer = BaumWelch(
-            self.workers,
-            self._examples(*plan),
-            self.rng,
-            [80 * (1 + copies), X.get("bp", 80) * (1 + copies)],
-        )
-        self._grow(
-            trainer,
-            [self._mixtures(X.get("dm", 4)), self._mixtures(X.get("bm", 2))],
-            copies,
-            steps=1,
-        )
-        decision = calibrate(self.acoustics, self.workers, self.clips)
-
-        rates = lr * np.interp(
-            np.arange(steps - n) / (steps - n), [0, 0.1, 1], [0.1, X.get("re", 0.4), 0]
-        )
-        network.train(
-            rates,
-            X.get("hw", 2),
-            lambda done, _: self.progress("Learning features", n + done, steps),
-        )
-        first, second = self.acoustics.streams
-        streams = first, second._replace(layers=tuple(network.layers()))
-        self.acoustics, trainer.chunks = replace(self.acoustics, streams=streams), []
-        trainer.chunks = self._examples(*plan)
-        self._finish(trainer, steps=X.get("fs", 1))
+        weight = recipe.delta_weight + X.get("dwf", 1.5) * len(unseen.words) / self.takes
+        decision = calibrate(network.joined(unseen, weight), self.workers, self.clips, self.voices)
+        rates = lr * np.interp(np.arange(steps - n) / (steps - n), [0, 0.1, 1], [0.1, X.get("re", 0.4), 0])
+        network.train(rates, X.get("hw", 2), lambda done, _: self.progress("Learning features", n + done, steps))
+        self.acoustics = network.joined(self.acoustics, weight)
         return decision
 
     def notes(self) -> list[str]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,6 +21,7 @@ from recognizer.training.material import NOISE_LABELS, Material
 HELD_SHARE = 0.15
 MOST_HELD = 1500
 LEAST_SPEAKERS = 3  # To hold one out and still train on more than one.
+TAKES_A_VOICE = 10
 SHORT_SHARE = 0.2  # Of its word's usual length: such a take is a fragment.
 
 
@@ -82,10 +83,11 @@ def select(material: Material, corpus: Corpus, takes: Sequence[int]) -> Selectio
     return selection
 
 
-def hold_out(selection: Selection, rng: np.random.Generator) -> tuple[np.ndarray, str]:
+def hold_out(selection: Selection, rng: np.random.Generator) -> tuple[np.ndarray, str, float]:
     """Choose the takes to calibrate on: whole speakers where there are enough, else single takes.
 
-    Every word keeps most of its takes. Also return "speakers" or "takes".
+    Every word keeps most of its takes. Also return "speakers" or "takes", and how many speakers
+    the held-out takes are worth.
     """
     words, utterances = selection.words, selection.material.utterances
     held, speakers = np.zeros(len(words), bool), Counter(selection.speakers())
@@ -109,7 +111,9 @@ def hold_out(selection: Selection, rng: np.random.Generator) -> tuple[np.ndarray
     # A copy of a training take would look like an easy unseen one.
     prints = selection.material.fingerprints
     held &= (words != UNUSED) & ~np.isin(prints, prints[~held & (words != UNUSED)])
-    return held, "speakers" if by_speaker else "takes"
+    if by_speaker:
+        return held, "speakers", min(len(chosen), held.sum() / TAKES_A_VOICE)
+    return held, "takes", held.sum() / (5 * TAKES_A_VOICE)
 
 
 def blank_words(
@@ -131,3 +135,15 @@ def provenance(selection: Selection) -> dict[str, Any]:
     """Return what an evaluation needs to tell that its speakers or clips were trained on."""
     material, used = selection.material, np.flatnonzero(selection.words != UNUSED)
     return record(material.fingerprints[used], (material.utterances[t].speaker for t in used))
+
+
+def changed(
+    training: Mapping[str, Any], kind: str, words: list[str], selection: Selection | None = None
+) -> dict[str, Any]:
+    """Return a model's training record with one more change. The notes are the latest step's."""
+    change: dict[str, Any] = {"kind": kind, "words": words, "takes": 0}
+    notes: dict[str, Any] = {"notes": [], "left_out": []}
+    if selection:
+        change |= {"takes": int((selection.words >= 0).sum()), **provenance(selection)}
+        notes = {"notes": list(selection.corpus.notes), "left_out": selection.left_out}
+    return {**training, **notes, "changes": [*training.get("changes", []), change]}
