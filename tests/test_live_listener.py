@@ -126,10 +126,13 @@ def test_clicks_and_bursts_are_named_unless_any_sound_may_be_a_word():
     assert [result.reason in (CLICK, BURST) for result in left_to_the_model] == [False, False]
 
 
-def test_a_held_vowel_is_not_taken_for_noise():
-    vowel = (np.arange(RATE) * 130 / RATE % 1 - 0.5) / 4 * np.hanning(RATE) ** 0.1
-    (result,) = hear(join(2, vowel, 1)[0], rejected=True)
-    assert result.reason not in (CLICK, BURST)
+def test_a_held_pitch_may_be_a_vowel_unless_it_is_the_background_grown_louder():
+    buzz = np.tile(np.linspace(-0.1, 0.1, 125), 512)
+    swell = np.pad(np.hanning(RATE) ** 0.1, (2 * RATE, RATE))
+    (vowel,) = hear(join(buzz * swell)[0], rejected=True)
+    assert vowel.reason not in (CLICK, BURST)
+    (machine,) = hear(join(buzz, noise=0.01)[0] * (0.1 + swell), rejected=True)
+    assert machine.reason == BURST
 
 
 def test_endless_sound_is_dropped_in_bounded_memory():

@@ -1,7 +1,7 @@
 """Tell clicks and bursts of noise from sounds that a voice could have made.
 
-A word model has seldom heard such noises, and may be sure that one is a word. The tests here need
-a sound to lack pitch *and* something else, so that a held vowel and a whisper both pass.
+A word model has seldom heard such noises, and may be sure that one is a word. Each verdict here
+needs two signs at once, so that a held vowel (steady) and a whisper (no pitch) both pass.
 """
 
 import numpy as np
@@ -26,27 +26,36 @@ CHANCE_FRAMES, CHANCE_PITCH = (15, 60), (0.14, 0.28)
 CLICK_PITCH = 0.19
 SYLLABLE_FRAMES = 30
 STEADY_CHANGE = 1.25
+ALIKE_DB = 2.0
 
 
 def why_noise(segment: Segment, rate: int) -> str | None:
     """Return the reason why a sound is no speech, or None if it may be."""
     hop = round(rate * FRAME_SECONDS)
     size = WINDOW_FRAMES * hop
-    first = max(0, round((segment.start - segment.origin) * rate) - size // 2)
-    samples = segment.samples[first : round((segment.end - segment.origin) * rate) + size // 2]
-    frames = sliding_window_view(samples - samples.mean(), size)[::hop] * np.hanning(size)
+    samples = segment.samples - segment.samples.mean()
+    frames = sliding_window_view(samples, size)[::hop] * np.hanning(size)
     edges = [round(hz / BIN_HZ) for hz in BAND_EDGES_HZ if hz < rate / 2]
     magnitude = np.abs(np.fft.rfft(frames, 2 * size)[:, : edges[-1]])
     bands = np.add.reduceat(magnitude**2, edges[:-1], axis=1)
-    power = bands.sum(axis=1)
+    centres = segment.origin + (np.arange(len(frames)) * hop + size / 2) / rate
+    inside = (segment.start <= centres) & (centres <= segment.end)
+    power = bands.sum(axis=1) * inside
     strong = power > STRONG * power.max()
     count, pitch = np.count_nonzero(strong), _pitch(magnitude[strong])
     sudden = power[strong].argmax() <= CLICK_RISE_FRAMES
     if count <= CLICK_FRAMES and sudden and pitch < CLICK_PITCH:
         return CLICK
-    if pitch < np.interp(count, CHANCE_FRAMES, CHANCE_PITCH) and _is_steady(bands[strong]):
+    pitchless = pitch < np.interp(count, CHANCE_FRAMES, CHANCE_PITCH)
+    if (pitchless or _is_alike(bands[strong], bands[~inside])) and _is_steady(bands[strong]):
         return BURST
     return None
+
+
+def _is_alike(sound: np.ndarray, around: np.ndarray) -> bool:
+    """Whether a sound is only its surroundings, louder. Machines have a pitch too."""
+    own, other = sound.sum(axis=0), around.sum(axis=0)
+    return bool(own.all() and other.all() and np.std(10 * np.log10(own / other)) < ALIKE_DB)
 
 
 def _pitch(magnitude: np.ndarray) -> float:
