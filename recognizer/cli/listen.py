@@ -32,7 +32,7 @@ def listen(
     audio: Annotated[
         str | None,
         typer.Argument(
-            metavar="[AUDIO]", help="A file, or - for standard input. The microphone by default."
+            metavar="AUDIO", help="A file, or - for standard input. The microphone by default."
         ),
     ] = None,
     as_json: common.Json = False,
