@@ -41,7 +41,7 @@ class Finding:
     other: str | None = None  # The word that it sounds like, or the take that it copies.
 
     def __str__(self) -> str:
-        where = _name(self.path, self.start) if self.path else repr(self.word)
+        where = _name(self.path, self.start) if self.path else f"'{self.word}'"
         return f"{self.kind}: {where}: {self.message}"
 
 
@@ -100,7 +100,7 @@ def _recordings(material: Material, progress: Progress) -> tuple[list[Finding], 
         take = utterances[index]
         distinct.setdefault((digest, take.word), index)
         if first := originals.get(digest):
-            label = "" if first.word == take.word else f", which is labelled {first.word!r}"
+            label = "" if first.word == take.word else f", which is labelled '{first.word}'"
             message = f"the same recording as {_name(first.path, first.start)}{label}"
             findings.append(_about(take, "duplicate", message, first.path))
         originals.setdefault(digest, take)
@@ -115,14 +115,14 @@ def _recordings(material: Material, progress: Progress) -> tuple[list[Finding], 
 def _comparisons(selection: Selection, verdicts: Verdicts) -> Iterator[Finding]:
     utterances, names = selection.material.utterances, selection.vocabulary
     for take, rival in verdicts.mislabelled.items():
-        message = f"sounds like {names[rival]!r}, not {utterances[take].word!r}"
+        message = f"sounds like '{names[rival]}', not '{utterances[take].word}'"
         yield _about(utterances[take], "mislabelled", message, names[rival])
     for take in verdicts.odd:
-        message = f"sounds unlike the other takes of {utterances[take].word!r}"
+        message = f"sounds unlike the other takes of '{utterances[take].word}'"
         yield _about(utterances[take], "odd", message)
     for word, other, close, total in verdicts.alike:
         message = (
-            f"hard to tell from {names[other]!r} in {close:,} of their {total:,} takes; "
+            f"hard to tell from '{names[other]}' in {close:,} of their {total:,} takes; "
             "change one of them, or make it longer"
         )
         yield Finding("alike", names[word], message, other=names[other])

@@ -42,11 +42,11 @@ async function withMicrophone(kind, use) {
   microphone = new Microphone();
   draw();
   try {
-    await microphone.open((level) => ($(`${kind}-level`).value = level));
+    await microphone.open((level) => view.drawLevel(kind, level));
     await use();
   } finally {
     microphone.close();
-    $(`${kind}-level`).value = $(`${kind}-level`).min;
+    view.drawLevel(kind, -Infinity);
     Object.assign(ui, { busy: null, live: null, series: false });
     draw();
   }
@@ -190,7 +190,7 @@ onPress("record-all", () => {
 onPress("try", () => (ui.busy ? microphone.end("stop") : withMicrophone("try", tryWords)));
 
 onPress("train", async () => {
-  announce("Training…");
+  announce(state.model ? "Training…" : "Training… The first time takes longer.");
   await followTraining(await ask("POST", "training"));
 });
 

@@ -7,6 +7,7 @@ import os
 import threading
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from recognizer.core.model import Recognizer, load
@@ -36,10 +37,11 @@ class Trainer:
     def start(self) -> None:
         with self._lock:
             if not self.status["running"]:
-                self._progress("Starting", 0, 1)
+                self._progress("Checking", "starting", 0, 1)
                 threading.Thread(target=self._run, daemon=True).start()
 
-    def _progress(self, stage: str, done: int, total: int) -> None:
+    def _progress(self, task: str, stage: str, done: int, total: int) -> None:
+        stage = f"{task}: {stage}"
         self.status = {"running": True, "stage": stage, "done": int(done), "total": int(total)}
 
     def _run(self) -> None:
@@ -56,7 +58,7 @@ class Trainer:
         library, takes = self.library, self.library.takes()
         if not any(take.is_word for take in takes.values()):
             raise CorpusError("record a take of a word first")
-        report = check(takes.values(), jobs=self.jobs, progress=self._progress)
+        report = check(takes.values(), jobs=self.jobs, progress=partial(self._progress, "Checking"))
         keys = {take.path: key for key, take in takes.items()}
         findings = [
             {
@@ -72,7 +74,9 @@ class Trainer:
         if not any(report.words.values()):
             raise CorpusError("no take holds a word; check the microphone and record again")
         ready = [take for take in takes.values() if not take.is_word or report.words[take.word]]
-        model = train(ready, self.recipe, jobs=self.jobs, progress=self._progress)
+        model = train(
+            ready, self.recipe, jobs=self.jobs, progress=partial(self._progress, "Training")
+        )
         model.save(library.own(MODEL))
         library.remember(OUTCOME, {"findings": findings, "takes": _signature(takes)})
         self.model = model

@@ -45,6 +45,17 @@ function fill(id, items) {
   ($(focused.id) ?? near ?? list.closest("section").querySelector("h2")).focus();
 }
 
+function fillBar(bar, share) {
+  bar.ariaValueNow = Math.round(100 * Math.min(Math.max(share, 0), 1));
+  bar.style.setProperty("--fill", `${bar.ariaValueNow}%`);
+  return bar;
+}
+
+/** Show a peak level, from 70 dB under full scale. */
+export function drawLevel(kind, decibels) {
+  fillBar($(`${kind}-level`), 1 + decibels / 70).classList.toggle("clipping", decibels > -1);
+}
+
 let fading;
 export function announce(text, isProblem = false) {
   $("status").textContent = isProblem ? "" : text;
@@ -117,8 +128,9 @@ function drawModel(state, act) {
   fill("findings", findings.slice(0, SHOWN_FINDINGS).map(({ kind, word, take: id, other, message }, at) => {
     const take = words.find((entry) => entry.word === word)?.takes.find((own) => own.id === id);
     const about = take ? `${takeName(take.name)} of ${quoted(word)}` : quoted(word);
+    const requoted = [word, other ?? word].reduce((text, name) => text.split(`'${name}'`).join(quoted(name)), message);
     const heading = element("strong", { className: "warn" }, HEADINGS[kind]);
-    const text = element("p", {}, heading, element("br", {}), `${about}: ${message}.`);
+    const text = element("p", {}, heading, element("br", {}), `${about}: ${requoted}.`);
     const item = element("li", {}, text, ...(take ? takeActions(`finding-${at}`, take, word, act) : []));
     if (take && kind === "mislabelled") {
       item.append(action(`Move to ${quoted(other)}`, `(${about})`, `move-${id}`, () => act.move(id, other)));
@@ -132,7 +144,7 @@ export function drawTraining({ running, stage, done, total }) {
   $("train").ariaDisabled = running;
   if (!running) return;
   $("training-stage").textContent = `${stage}…`;
-  $("progress").value = done / total;
+  fillBar($("progress"), done / total);
 }
 
 /** Buttons are never `disabled`: that would drop the keyboard's focus. */
@@ -167,7 +179,7 @@ function drawResult({ model }, { result, live }) {
   fill("candidates", (result?.candidates ?? []).map(({ word, probability }) =>
     element("li", {},
       element("span", {}, element("bdi", {}, word)),
-      element("meter", { value: probability, ariaHidden: true }),
+      fillBar(element("div", { className: "bar", ariaHidden: true }), probability),
       element("span", {}, `${Math.round(100 * probability)}%`))));
 }
 
