@@ -25,7 +25,7 @@ _HOMES = {
     "load": "core.model",
     "mfcc": "core.sources",
     "remove": "training.vocabulary",
-    "train": "training.recipes",
+    "train": "training.fitting",
 }
 __all__ = list(_HOMES)
 
@@ -44,7 +44,7 @@ if TYPE_CHECKING:
     from recognizer.features.settings import FrontEnd as FrontEnd
     from recognizer.live.listener import Listener as Listener
     from recognizer.training.adaptation import adapt as adapt
-    from recognizer.training.recipes import train as train
+    from recognizer.training.fitting import train as train
     from recognizer.training.vocabulary import add as add
     from recognizer.training.vocabulary import remove as remove
 

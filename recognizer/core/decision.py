@@ -17,6 +17,7 @@ class Scores(NamedTuple):
     evidence: np.ndarray  # (clips,)
     first: np.ndarray  # The frames that the best word's best path spends in the word.
     stop: np.ndarray
+    stray: np.ndarray  # How much speech lies outside those frames, as a share of that inside.
 
 
 def score(acoustics: Acoustics, features: list[np.ndarray], layout: Layout) -> Scores:
@@ -27,19 +28,28 @@ def score(acoustics: Acoustics, features: list[np.ndarray], layout: Layout) -> S
 
 def _score(acoustics: Acoustics, emissions: np.ndarray, layout: Layout) -> Scores:
     log_likelihoods = acoustics.log_likelihoods(emissions, layout)
-    path = acoustics.align(emissions, layout, log_likelihoods.argmax(axis=1))
+    winners = log_likelihoods.argmax(axis=1)
+    path = acoustics.align(emissions, layout, winners)
     spoken = path != SILENCE
     first, stop = layout.span(spoken)
     frames = stop - first
-    # Three signs, each in nats a frame: the best path beats the background, keeps up with the best
-    # state of any word, and its word beats the runner-up.
-    on_path = emissions[np.arange(len(path)), path]
-    lead = layout.sum(on_path - np.maximum(emissions[:, SILENCE], emissions[:, OTHER])) / frames
-    shortfall = layout.sum(emissions.max(axis=1) - on_path) / frames
+    # Each frame counts for beating the background, and against for trailing the best state of all.
+    on_path, best = emissions[np.arange(len(path)), path], emissions.max(axis=1)
+    merit = 2 * on_path - np.maximum(emissions[:, SILENCE], emissions[:, OTHER]) - best
+    # Within the word, average over states as well as frames: a near miss hurries past its faults.
+    visits = np.cumsum((np.diff(path, prepend=-1) != 0) | (layout.positions == 0))
+    states = np.diff(acoustics.columns)[winners]
+    by_frame, by_state = (
+        layout.spread(1 / frames),
+        layout.spread(1 / states) / np.bincount(visits)[visits],
+    )
+    fit = layout.sum(merit * np.where(spoken, (by_frame + by_state) / 2, by_frame))
     ranked = np.sort(log_likelihoods, axis=1)
-    margin = (ranked[:, -1] - ranked[:, -2]) / frames if ranked.shape[1] > 1 else np.abs(lead)
-    evidence = lead - shortfall + 0.5 * np.log(margin + 0.1)
-    return Scores(log_likelihoods, evidence, first, stop)
+    margin = (ranked[:, -1] - ranked[:, -2]) / frames if ranked.shape[1] > 1 else np.abs(fit)
+    evidence = fit + 0.5 * np.log(margin + 0.1)
+    speech = best - emissions[:, SILENCE]
+    stray = layout.sum(speech * ~spoken) / (layout.sum(speech * spoken) + 1)
+    return Scores(log_likelihoods, evidence, first, stop, stray)
 
 
 def logistic(odds: np.ndarray | float) -> np.ndarray:

@@ -26,6 +26,7 @@ from recognizer.features.spectra import Spectrum, spectrum
 BATCH_CLIPS = 128
 BATCH_FRAMES = 8192
 SPARE_PAUSE_SECONDS = 0.2  # A pause this much longer than a word's own parts two words.
+STRAY_SPEECH = 0.3
 SEVERAL = "seems to hold several words; use `listen` for those"
 
 
@@ -133,10 +134,13 @@ class Recognizer:
         table, seconds = scores.log_likelihoods, self.front_end.frame_seconds
         best, peak = table.argmax(axis=1), table.max(axis=1)
         times = (np.array([scores.first, scores.stop]) - 0.5) * seconds + speech.origin_seconds
+        # A pause parts two words only with speech on both sides, not a breath or a far voice.
+        bridged = scores.stop - scores.first > 0.75 * (speech.stop - speech.first)
+        both_speech = bridged | (scores.stray > STRAY_SPEECH)
         columns = (
             best,
             speech.faults,
-            speech.pause_seconds * (speech.pause_seconds > pause_seconds),
+            speech.pause_seconds * ((speech.pause_seconds > pause_seconds) & both_speech),
             (speech.stop - speech.first) * seconds,
             self.decision.confidence(scores.evidence),
             peak if word is None else table[:, self.index(word)],

@@ -23,6 +23,7 @@ from recognizer.models.diagonal import DiagonalMixtures
 FORMAT_VERSION = 1
 KEY = "word-recognizer"
 MAX_BYTES = 512 << 20
+UNSAVED = ("notes", "left_out")  # They name files, and models get shared.
 MIXTURE_PARTS = ("weights", "means", "variances")
 
 Parts = tuple[Acoustics, Decision, Mapping[str, Any]]
@@ -70,7 +71,7 @@ def to_bytes(acoustics: Acoustics, decision: Decision, training: Mapping[str, An
             for word in acoustics.words
         ],
         "decision": asdict(decision),
-        "training": dict(training),
+        "training": {key: value for key, value in training.items() if key not in UNSAVED},
     }
     text = json.dumps({**description, "checksum": _checksum(description, tensors)}, allow_nan=False)
     return safetensors.numpy.save(tensors, {KEY: text})

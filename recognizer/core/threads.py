@@ -48,6 +48,8 @@ def one_blas_thread() -> Iterator[None]:
     with _lock:
         if not _holders:
             _limit = _blas().limit(limits=1)
+            with _blas().limit(limits=1):  # Only leaving a block lets other threads set limits.
+                pass
         _holders += 1
     try:
         yield
@@ -55,7 +57,8 @@ def one_blas_thread() -> Iterator[None]:
         with _lock:
             _holders -= 1
             if not _holders:
-                _limit.restore_original_limits()
+                with _limit:
+                    pass  # Leaving the block restores the earlier limits.
 
 
 def in_order(submit: Callable[[Item], Any], items: Iterable[Item], ahead: int) -> Iterator[Any]:

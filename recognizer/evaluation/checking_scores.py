@@ -13,8 +13,9 @@ import numpy as np
 
 from recognizer.core.acoustics import OTHER, SILENCE, Acoustics
 from recognizer.core.workers import Progress
+from recognizer.training.fitting import fit
 from recognizer.training.material import Chunk
-from recognizer.training.recipes import Recipe, fit
+from recognizer.training.recipe import Recipe
 from recognizer.training.selection import Selection, select
 
 FOLDS = 4

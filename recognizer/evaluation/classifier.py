@@ -9,7 +9,8 @@ from recognizer.core.results import Result
 from recognizer.corpora import Utterance
 from recognizer.errors import AudioError, ParameterError, require
 from recognizer.features.settings import FrontEnd
-from recognizer.training.recipes import Recipe, train
+from recognizer.training.fitting import train
+from recognizer.training.recipe import Recipe
 
 if not TYPE_CHECKING:
     require("sklearn", "scikit-learn", "WordClassifier")

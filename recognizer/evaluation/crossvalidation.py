@@ -14,8 +14,9 @@ from recognizer.evaluation.comparison import Comparison
 from recognizer.evaluation.outcomes import Answer, Outcome, outcomes_of
 from recognizer.evaluation.report import Report, some
 from recognizer.features.settings import FrontEnd
+from recognizer.training.fitting import fit
 from recognizer.training.material import Material, read_material
-from recognizer.training.recipes import Recipe, fit
+from recognizer.training.recipe import Recipe
 from recognizer.training.selection import select
 
 Features = FrontEnd | str | os.PathLike[str]

@@ -3,9 +3,11 @@
 All of it works on band power, where a changed copy costs about a microsecond a frame.
 """
 
-from dataclasses import dataclass
+from __future__ import annotations
+
+from dataclasses import dataclass, fields
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,7 +23,7 @@ NEPERS_A_DECIBEL = np.log(10) / 10
 class Augmentation:
     """How much of each change to make; zero turns one off. A ``_share`` is of the clips."""
 
-    warp: float = 0.12  # Log frequency, as from another vocal tract.
+    warp: float = 0.15  # Log frequency, as from another vocal tract.
     formants: float = 0.06  # Log frequency, differently along the spectrum.
     tempo: float = 0.2  # Log duration.
     rhythm: float = 0.4  # Tempo, differently along the word.
@@ -29,12 +31,18 @@ class Augmentation:
     wobble_db: float = 2.5  # Gain and tilt that change along the word.
     expansion: float = 0.3  # Weak sounds get weaker or stronger, as through a gate or compressor.
     noise_share: float = 0.75
-    snr_db: tuple[float, float] = (0, 35)
+    snr_db: tuple[float, float] = (-3, 32)
     reverb_share: float = 0.2
-    band_limit_share: float = 0.15
+    band_limit_share: float = 0.2
     clipped_share: float = 0.1  # Each end is cut into the word.
     trimmed_share: float = 0.2  # The ends are cut at a level, as an automatic trimmer does.
     padded_share: float = 0.2
+
+    @classmethod
+    def none(cls, **changes: Any) -> Augmentation:
+        """Return settings that make only the given changes."""
+        zeros: dict[str, Any] = {f.name: 0 for f in fields(cls) if f.name != "snr_db"}
+        return cls(**zeros | changes)
 
 
 class Varied(NamedTuple):

@@ -13,7 +13,7 @@ from recognizer.features.spectra import Spectrum
 
 LEAST_POWER = np.float32(1e-30)
 SHORTEST_WORD_SECONDS = 0.07
-LEAST_CONTRAST_DB = 4.0  # Steady noise wanders by less than this; no word does.
+LEAST_CONTRAST_DB = 6.0  # Steady noise wanders by less than this; no word does.
 LEAST_SYLLABLE_SECONDS = 0.1  # A shorter burst after a pause is a release or a click.
 
 FAULTS = (None, "silent", "steady noise or hum, with no speech", "too short to be a word")

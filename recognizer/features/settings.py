@@ -37,7 +37,7 @@ class FrontEnd:
     rate: int = 0  # 0: the lowest rate among the training takes, at most 16 kHz.
     window_seconds: float = 0.032
     hop_seconds: float = 0.02
-    preemphasis: float = 0.97
+    preemphasis: float = 0.6
     bands: int = 32
     low_hz: float = 60
     high_fraction: float = 0.95  # Of the Nyquist frequency: resamplers roll off above it.
@@ -48,7 +48,7 @@ class FrontEnd:
     dynamic_range_db: float = 70
     normalize: bool = True  # Remove the offset, outer digital zeros and the level.
     noise_subtraction: float = 2  # Times each band's quietest level.
-    mean_subtraction: float = 0.25  # Subtracting the whole mean would remove the word itself.
+    mean_subtraction: float = 0.2  # Subtracting the whole mean would remove the word itself.
     trim_db: float = 35
     margin_seconds: float = 0.14
 

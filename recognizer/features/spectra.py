@@ -20,10 +20,11 @@ class Spectrum(NamedTuple):
 def band_edges_hz(front_end: FrontEnd) -> np.ndarray:
     """Return the ``bands + 2`` corners of the triangular filters."""
     hz = np.array([front_end.low_hz, front_end.high_fraction * front_end.rate / 2])
+    blend = np.linspace([1, 0], [0, 1], front_end.bands + 2).T
     if not front_end.slaney:
-        return 700 * np.expm1(np.linspace(*np.log1p(hz / 700), front_end.bands + 2))
+        return 700 * np.expm1(np.log1p(hz / 700) @ blend)
     ends = 0.015 * np.minimum(hz, 1000) + np.log(np.maximum(hz, 1000) / 1000) / SLANEY_STEP
-    mel = np.linspace(*ends, front_end.bands + 2)
+    mel = ends @ blend
     return np.minimum(mel, 15) / 0.015 * np.exp(SLANEY_STEP * np.maximum(mel - 15, 0))
 
 

@@ -12,7 +12,6 @@ from fastapi import Depends, FastAPI, Query, Request, Response
 
 from recognizer import audio
 from recognizer.core.model import Recognizer
-from recognizer.core.threads import one_blas_thread
 from recognizer.corpora import NOT_WORDS
 from recognizer.errors import AudioError, ModelError, RecognizerError
 from recognizer.features.endpoints import FAULTS, find_speech
@@ -168,6 +167,5 @@ def listen_on(port: int) -> socket.socket:
 def run(app: FastAPI, listener: socket.socket) -> None:
     """Serve until Ctrl-C."""
     config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=2)
-    # One limit for the server's life: OpenBLAS obeys only the first thread that sets one.
-    with one_blas_thread(), suppress(KeyboardInterrupt):
+    with suppress(KeyboardInterrupt):
         uvicorn.Server(config).run([listener])

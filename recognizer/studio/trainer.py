@@ -14,7 +14,7 @@ from recognizer.core.model import Recognizer, load
 from recognizer.errors import CorpusError, ModelError, RecognizerError
 from recognizer.evaluation.checking import check
 from recognizer.studio.library import Library
-from recognizer.training.recipes import train
+from recognizer.training.fitting import train
 
 MODEL, OUTCOME = "words.model", "training.json"
 

@@ -5,27 +5,27 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from recognizer import corpora
-from recognizer.core.acoustics import Acoustics
+from recognizer.core.acoustics import FIRST_STATE, Acoustics
 from recognizer.core.decision import Decision, score
 from recognizer.core.model import Recognizer
 from recognizer.core.workers import Progress, no_progress, open_workers
 from recognizer.errors import CorpusError
 from recognizer.models.diagonal import DiagonalMixtures, Moments
 from recognizer.models.updates import maximum_a_posteriori
-from recognizer.training.examples import Clips, featured, with_copies
+from recognizer.training.examples import Clips, featured
 from recognizer.training.material import read_material
 from recognizer.training.selection import changed, select
 from recognizer.training.statistics import Accumulator, Statistics, accumulate, total
 
-STATE_FRAMES = (3, 3)  # By stream: what a state's old means are worth, in frames.
-GAUSSIAN_FRAMES = 20
-KERNEL = 0.5
-RIDGE = 3.0
+STATE_FRAMES, GAUSSIAN_FRAMES = 3, 20  # What the old means are worth, in frames.
+MOST_HEARD = 1000  # States that the shared shift is fitted to.
+SPEAKER_DELTA_WEIGHT = 0.65  # Deltas deserve more weight once they fit the speaker.
 UNLABELLED_ROUNDS = 4
 POSTERIOR_SCALE = 0.05
 ANY_WORD = "?"
@@ -45,13 +45,13 @@ def _guess(clips: Clips, acoustics: Acoustics, decision: Decision) -> Statistics
 def _shared_shift(table: DiagonalMixtures, moments: Moments, variance: np.ndarray) -> np.ndarray:
     """Return the move of every state, heard or not, by kernel regression on the heard ones."""
     counts = moments.counts.sum(axis=1)[:, 0]
-    heard = np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts > 0.1), 1000)]
+    heard = np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts > 0.1), MOST_HEARD)]
     drift = (moments.sums - moments.counts * table.means).sum(axis=1)[heard] / counts[heard, None]
     points = (table.weights[..., None] * table.means).sum(axis=1) / np.sqrt(variance)
     norms = (points * points).sum(axis=1)
     distances = norms[:, None] + norms[heard] - 2 * points @ points[heard].T
-    likeness = 0.3 + np.exp(-distances / (KERNEL * 2 * points.var(axis=0).sum() + 1e-6))
-    noise = np.diag(0.3 + RIDGE / counts[heard])
+    likeness = 0.3 + np.exp(-distances / (points.var(axis=0).sum() + 1e-6))
+    noise = np.diag(0.3 + STATE_FRAMES / counts[heard])
     return likeness @ np.linalg.solve(likeness[heard] + noise, drift)
 
 
@@ -61,7 +61,7 @@ def _moved(acoustics: Acoustics, statistics: Statistics) -> Acoustics:
     A word that alone fits the speaker would draw in their other words, so the second step is
     only as long as the heard share of the vocabulary.
     """
-    spans = list(zip(acoustics.columns - 2, acoustics.columns[1:] - 2, strict=False))
+    spans = list(pairwise(acoustics.columns - FIRST_STATE))
     tables = []
     for s, (stream, old) in enumerate(zip(acoustics.streams, acoustics.tables, strict=True)):
         moments = Moments(np.zeros((*old.weights.shape, 2 * len(stream.variance) + 1)))
@@ -71,16 +71,17 @@ def _moved(acoustics: Acoustics, statistics: Statistics) -> Acoustics:
                 moments.table[first:stop, : own.table.shape[1]] = own.table
                 heard += min(own.counts.sum() / (stop - first), 1) / len(spans)
         means = old.means + _shared_shift(old, moments, stream.variance)[:, None]
-        fitted = maximum_a_posteriori(replace(old, means=means), moments, STATE_FRAMES[s], GAUSSIAN_FRAMES)
+        fitted = maximum_a_posteriori(
+            replace(old, means=means), moments, STATE_FRAMES, GAUSSIAN_FRAMES
+        )
         means += heard**2 * (fitted.means - means)
-        tables.append(replace(old, means=(old.means + SHARE[s] * (means - old.means)).astype(np.float32)))
-    return acoustics.with_words(
+        tables.append(replace(old, means=means.astype(np.float32)))
+    deltas, *rest = acoustics.streams
+    weight = deltas.weight + heard**2 * max(SPEAKER_DELTA_WEIGHT - deltas.weight, 0)
+    return replace(acoustics, streams=(deltas._replace(weight=float(weight)), *rest)).with_words(
         replace(word, mixtures=tuple(table[first:stop] for table in tables))
         for word, (first, stop) in zip(acoustics.words, spans, strict=True)
     )
-
-
-SHARE = (1, 1)
 
 
 def _unlabelled(source: Any) -> corpora.Corpus:
@@ -108,14 +109,16 @@ def adapt(
     """Return a copy of the model that fits the speaker of some takes, of any of its words."""
     listed = _unlabelled(corpus) if unlabelled else corpora.load(corpus)
     listed, acoustics = replace(listed, empty_words=()), model.acoustics
-    if not unlabelled and (new := sorted({u.word for u in listed.utterances if u.is_word} - set(model.words))):
+    if not unlabelled and (
+        new := sorted({u.word for u in listed.utterances if u.is_word} - set(model.words))
+    ):
         raise CorpusError(f"{listed.name}: the model has no word {new[0]!r}; `add` adds words")
     with open_workers(jobs) as workers:
         material = read_material(listed.utterances, model.front_end, workers, progress)
         selection = select(material, listed, range(len(listed.utterances)))
         places = np.array([0 if unlabelled else model.index(word) for word in selection.vocabulary])
         words = np.where(selection.words < 0, selection.words, places[selection.words.clip(0)])
-        clips, _ = replace(selection, words=words).clips(acoustics.words)
+        clips, _ = replace(selection, words=words).clips([word.states for word in acoustics.words])
         examples = list(workers.keep(featured, clips, acoustics))
         rounds = UNLABELLED_ROUNDS if unlabelled else 1
         for done in range(1, rounds + 1):
@@ -125,7 +128,9 @@ def adapt(
                 parts = workers.map(accumulate, examples, acoustics, True)
             statistics = total(parts)
             if not statistics.frames:
-                raise CorpusError(f"{listed.name}: no recording sounds like any of the model's words")
+                raise CorpusError(
+                    f"{listed.name}: no recording sounds like any of the model's words"
+                )
             acoustics = _moved(model.acoustics, statistics)
             progress("Adapting", done, rounds)
     names = [] if unlabelled else selection.vocabulary

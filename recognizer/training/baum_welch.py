@@ -13,10 +13,12 @@ from recognizer.core.workers import Workers
 from recognizer.features.transforms import Layer
 from recognizer.models.diagonal import DiagonalMixtures, Moments
 from recognizer.models.updates import maximum_likelihood, scatter, split
+from recognizer.training.selection import WordSize
 from recognizer.training.statistics import Statistics, accumulate, total
 
 USUAL_MOVES = np.array([0.58, 0.38, 0.04])  # Stay, step, skip: the prior, and the start.
 PRIOR_MOVES = 5
+PRIOR_FRAMES = 80  # The pooled variance's weight in each Gaussian's own.
 VARIANCE_FLOOR = 0.05  # Of the pooled variance.
 LEAST_VARIANCE = 1e-3  # Features have about unit variance; identical takes would pool to zero.
 BACKGROUND_MIXTURES = 16
@@ -33,18 +35,24 @@ def _transitions(counts: np.ndarray) -> np.ndarray:
     return (counts / counts.sum(axis=1, keepdims=True)).astype(np.float32)
 
 
-def blank_stream(name: str, layers: Sequence[Layer], weight: float) -> Stream:
-    dimensions = len(layers[-1].bias)
+def blank_stream(name: str, layer: Layer) -> Stream:
+    dimensions = len(layer.bias)
     flat = _flat(1, dimensions)
-    return Stream(name, tuple(layers), weight, flat, flat, np.ones(dimensions, np.float32))
+    return Stream(name, (layer,), 1.0, flat, flat, np.ones(dimensions, np.float32))
 
 
-def blank_mixtures(states: int, streams: Sequence[Stream]) -> tuple[DiagonalMixtures, ...]:
-    return tuple(_flat(states, len(stream.variance)) for stream in streams)
-
-
-def blank_word(name: str, states: int, streams: Sequence[Stream], *sizes: Any) -> Word:
-    return Word(name, _transitions(np.zeros((states, 3))), blank_mixtures(states, streams), *sizes)
+def blank_words(sizes: Sequence[WordSize], streams: Sequence[Stream]) -> tuple[Word, ...]:
+    return tuple(
+        Word(
+            name,
+            _transitions(np.zeros((states, 3))),
+            tuple(_flat(states, len(stream.variance)) for stream in streams),
+            takes,
+            seconds,
+            pause_seconds,
+        )
+        for name, states, takes, seconds, pause_seconds in sizes
+    )
 
 
 def _pooled_variance(statistics: Statistics, stream: int) -> np.ndarray:
@@ -61,7 +69,7 @@ class BaumWelch:
     workers: Workers
     chunks: Sequence[Any]
     rng: np.random.Generator
-    prior_frames: Sequence[float]  # By stream: the pooled variance's weight in each Gaussian.
+    copies: float  # Of each take: copies add frames, but no knowledge of how takes vary.
     shared_parts: bool = True  # Whether the background and the pooled variances change too.
     history: list[float] = field(default_factory=list)
     statistics: Statistics = field(default_factory=Statistics)
@@ -80,7 +88,7 @@ class BaumWelch:
         return Acoustics(acoustics.front_end, streams, tuple(words))
 
     def _estimate(self, old: DiagonalMixtures, key: Any, variance: np.ndarray) -> DiagonalMixtures:
-        moments, prior_frames = self.statistics.moments[key], self.prior_frames[key[2]]
+        moments, prior_frames = self.statistics.moments[key], PRIOR_FRAMES * (1 + self.copies)
         return maximum_likelihood(old, moments, variance, prior_frames, VARIANCE_FLOOR * variance)
 
     def _stream(self, index: int, stream: Stream) -> Stream:
@@ -100,12 +108,12 @@ class BaumWelch:
         transitions = word.transitions if moves is None else _transitions(moves)
         return replace(word, transitions=transitions, mixtures=mixtures)
 
-    def grow(self, acoustics: Acoustics, mixtures: Sequence[int], frames_each: float) -> Acoustics:
-        """Double each state's Gaussians, up to its stream's ``mixtures`` and to what it saw."""
+    def grow(self, acoustics: Acoustics, mixtures: int, frames_each: float) -> Acoustics:
+        """Double each state's Gaussians, up to ``mixtures`` and to what its frames can carry."""
 
         def grown(old: DiagonalMixtures, key: Any, most: int, rounds: int = 1) -> DiagonalMixtures:
             frames = self.statistics.moments[key].counts.sum(axis=(1, 2))
-            targets = np.clip(frames // frames_each, 1, most).astype(np.int64)
+            targets = np.clip(frames // (frames_each * (1 + self.copies)), 1, most).astype(np.int64)
             for _ in range(rounds if targets.max() > 1 else 0):
                 old = split(old, targets, self.rng)
             return old
@@ -115,15 +123,13 @@ class BaumWelch:
                 silence=grown(stream.silence, ("background", SILENCE, s), BACKGROUND_MIXTURES, 2),
                 other=grown(stream.other, ("background", OTHER, s), BACKGROUND_MIXTURES, 2),
             )
-            if self.shared_parts
-            else stream
             for s, stream in enumerate(acoustics.streams)
         )
         words = tuple(
             replace(
                 word,
                 mixtures=tuple(
-                    grown(old, ("word", w, s), mixtures[s]) for s, old in enumerate(word.mixtures)
+                    grown(old, ("word", w, s), mixtures) for s, old in enumerate(word.mixtures)
                 ),
             )
             for w, word in enumerate(acoustics.words)

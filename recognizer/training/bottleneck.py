@@ -19,15 +19,19 @@ from recognizer.features.cepstra import cepstra
 from recognizer.features.frames import Layout
 from recognizer.models.diagonal import DiagonalMixtures
 from recognizer.training.examples import Clips, impostors, join, noises, varied
-from recognizer.training.network import Network
+from recognizer.training.network import Batch, Network
 from recognizer.training.optimiser import Optimiser
+from recognizer.training.recipe import Recipe
 
 HALF_BATCH = 16  # Clips. A batch is always two halves, so one thread and two agree to the bit.
 ROUND_STEPS = 6  # Batches that are augmented together.
 VISIT_STEPS = 96  # On one shelf, before the next.
 ACTIVE_WORDS = 48  # A larger vocabulary is sampled, so that a step's cost does not grow with it.
 SAMPLE_CLIPS = 256
-MEANS_PACE = 1
+LEAST_STEPS = 60
+EARLY_SHARE = 0.6  # Of the steps: those before calibration, which leave out the held-out takes.
+PEAK_RATE = 0.025
+PLENTY = 3000  # Takes past this many are drawn a third as often.
 
 
 @dataclass
@@ -39,6 +43,21 @@ class Learner:
     impostor_share: float
     network: Network
     optimiser: Optimiser
+
+
+def learning_rates(takes: int, epochs: float) -> tuple[np.ndarray, np.ndarray]:
+    """Return each step's rate before and after calibration.
+
+    The first run cools down, so that calibration sees a network much like the final one.
+    """
+    draws = epochs * min(takes, PLENTY + (takes - PLENTY) / 3)
+    steps = max(round(draws / (2 * HALF_BATCH)), LEAST_STEPS)
+    early = np.linspace(0, 1, round(EARLY_SHARE * steps), endpoint=False)
+    late = np.linspace(0, 1, steps - len(early), endpoint=False)
+    return (
+        PEAK_RATE * np.interp(early, [0, 0.02, 0.3, 1], [0.1, 1, 1, 0.08]),
+        PEAK_RATE * np.interp(late, [0, 0.1, 1], [0.1, 0.4, 0]),
+    )
 
 
 @contextmanager
@@ -63,8 +82,8 @@ def _columns(clips: Clips, acoustics: Acoustics) -> np.ndarray:
 
 def _half_batches(
     shelf: Clips, chosen: np.ndarray, learner: Learner, rngs: list[np.random.Generator], half: int
-) -> list[tuple[np.ndarray, Layout, np.ndarray]]:
-    """Return the inputs, layout and classes of one half of each batch in a round."""
+) -> list[Batch]:
+    """Return one half of each batch in a round."""
     clips, rng = shelf.select(chosen[half]), rngs[half]
     count = len(clips.words)
     if fakes := round(learner.impostor_share * count):
@@ -80,7 +99,7 @@ def _half_batches(
     for part in np.array_split(np.arange(len(clips.words)), count // HALF_BATCH):
         bounds = clips.layout.bounds[part[0] : part[-1] + 2]
         rows = slice(bounds[0], bounds[-1])
-        batches.append((inputs[rows], Layout(bounds - bounds[0]), classes[rows]))
+        batches.append(Batch(inputs[rows], Layout(bounds - bounds[0]), classes[rows]))
     return batches
 
 
@@ -94,16 +113,16 @@ def _active(targets: np.ndarray, columns: np.ndarray, rng: np.random.Generator) 
 
 
 def _step(
-    learner: Learner, halves: Sequence, rate: float, rng: np.random.Generator, both: Callable
+    learner: Learner, halves: list[Batch], rate: float, rng: np.random.Generator, both: Callable
 ) -> None:
     network, optimiser, layers = learner.network, learner.optimiser, learner.network.layers()
     classes: np.ndarray | slice = slice(None)
     if len(learner.acoustics.words) > ACTIVE_WORDS:
         classes = _active(
-            np.concatenate([half[2] for half in halves]), learner.acoustics.columns, rng
+            np.concatenate([half.targets for half in halves]), learner.acoustics.columns, rng
         )
-        halves = [(*half[:2], np.searchsorted(classes, half[2])) for half in halves]
-    first, second = both(lambda half: network.gradients(layers, *halves[half], classes))
+        halves = [h._replace(targets=np.searchsorted(classes, h.targets)) for h in halves]
+    first, second = both(lambda half: network.gradients(layers, halves[half], classes))
     optimiser.steps += 1
 
     def update(half: int) -> None:
@@ -114,7 +133,7 @@ def _step(
             if gradient.ndim == 2 and not classifier:
                 optimiser.muon(index, gradient, rate)
             else:
-                optimiser.adam(index, gradient, rate * (MEANS_PACE if classifier else 1), classes if classifier else slice(None))
+                optimiser.adam(index, gradient, rate, classes if classifier else slice(None))
 
     both(update)
 
@@ -123,13 +142,13 @@ def _visit(
     chunks: list[Clips],
     learner: Learner,
     rates: list[float],
-    held_weight: int,
+    with_held: bool,
     seed: int,
     jobs: int,
 ) -> Learner:
-    """Take one step for each rate. Held-out clips are drawn ``held_weight`` times as often."""
+    """Take one step for each rate. Held-out clips, once they join, are drawn twice as often."""
     shelf, learner, rng = join(chunks), deepcopy(learner), np.random.default_rng(seed)
-    pool = np.arange(len(shelf.words)).repeat(np.where(shelf.held, held_weight, 1))
+    pool = np.arange(len(shelf.words)).repeat(np.where(shelf.held, 2 * with_held, 1))
     if not len(pool):
         return learner
     size = 2 * HALF_BATCH
@@ -170,35 +189,41 @@ class Bottleneck:
         workers: Workers,
         shelves: Sequence[Sequence[Any]],
         acoustics: Acoustics,
-        how: Augmentation,
-        impostor_share: float,
+        recipe: Recipe,
+        delta_weight: float,
         rng: np.random.Generator,
     ) -> None:
-        self.workers, self.shelves, self.rng = workers, shelves, rng
-        seed = rng.integers(1 << 32)
-        self.learner = workers.run(_start, shelves[0], acoustics, how, impostor_share, seed)
+        self.workers, self.shelves, self.delta_weight, self.rng = (
+            workers,
+            shelves,
+            delta_weight,
+            rng,
+        )
+        rest = recipe.augmentation, recipe.impostor_share, rng.integers(1 << 32)
+        self.learner = workers.run(_start, shelves[0], acoustics, *rest)
         self.visits = 0
 
-    def train(
-        self, rates: np.ndarray, held_weight: int, report: Callable[[int, int], None]
-    ) -> None:
+    def train(self, rates: np.ndarray, with_held: bool, report: Callable[[int], None]) -> None:
+        """Take a step for each rate, and report the number of steps so far."""
         for first in range(0, len(rates), VISIT_STEPS):
             shelf, own = self.shelves[self.visits % len(self.shelves)], rates[first:][:VISIT_STEPS]
-            rest = held_weight, self.rng.integers(1 << 32), self.workers.jobs
+            rest = with_held, self.rng.integers(1 << 32), self.workers.jobs
             self.learner = self.workers.run(_visit, shelf, self.learner, own.tolist(), *rest)
             self.visits += 1
-            report(first + len(own), len(rates))
+            report(self.learner.optimiser.steps)
 
-    def joined(self, acoustics: Acoustics, delta_weight: float) -> Acoustics:
+    def joined(self, acoustics: Acoustics) -> Acoustics:
         """Return the model with the learned stream, and its Gaussians, beside the deltas."""
         network = self.learner.network
         means = network.parameters[-1][:, None]
         table = DiagonalMixtures(np.ones_like(means[..., 0]), means, np.ones_like(means))
         background = table[SILENCE : SILENCE + 1], table[OTHER : OTHER + 1]
-        learned = Stream("learned", tuple(network.export()), 1.0, *background, table.variances[0, 0])
+        learned = Stream(
+            "learned", tuple(network.export()), 1.0, *background, table.variances[0, 0]
+        )
         words = (
             replace(word, mixtures=(*word.mixtures, table[first : first + word.states]))
             for word, first in zip(acoustics.words, acoustics.columns, strict=False)
         )
-        streams = acoustics.streams[0]._replace(weight=delta_weight), learned
+        streams = acoustics.streams[0]._replace(weight=self.delta_weight), learned
         return Acoustics(acoustics.front_end, streams, tuple(words))

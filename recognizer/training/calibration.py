@@ -14,13 +14,15 @@ from recognizer.core.acoustics import Acoustics
 from recognizer.core.decision import Decision, logistic, score
 from recognizer.core.workers import Workers
 from recognizer.training.examples import OTHER_WORD, Clips
+from recognizer.training.selection import HeldOut
 
 # By the number of streams: the slope and offset that turn evidence into log odds.
 USUAL_LINES = {1: (0.42, 3.5), 2: (0.7, 0.7)}
-USUAL_THRESHOLD = 1.1  # In those log odds, as are the next two.
+# In those log odds, as are the next two. A model of one voice scores other words far lower.
+USUAL_THRESHOLDS = {"speakers": 1.1, "takes": 0.0}
 HIGHEST_THRESHOLD = 3.0  # Held-out takes from one sitting are easier than tomorrow's will be.
 USUAL_OTHER_WORDS = 0.7 + 2.3 * np.array([-1.47, -0.79, -0.37, 0, 0.37, 0.79, 1.47])
-OTHER_WORD_SHARE = 0.03  # How often the confidence expects to hear a word that is none of its own.
+OTHER_WORD_SHARE = 0.015  # How often the confidence expects to hear a word that is none of its own.
 REJECTED_SHARE = 0.04
 PRIOR_VOICES = 4  # What the usual threshold is worth, in held-out speakers.
 PRIOR_PRECISION = np.array([25.0, 2.0])  # Of the usual line's slope and offset.
@@ -48,13 +50,16 @@ def fit_line(odds: np.ndarray, right: np.ndarray, weights: np.ndarray) -> tuple[
     return max(float(line[0]), 0.2), float(line[1])
 
 
-def calibrate(acoustics: Acoustics, workers: Workers, chunks: Sequence[Any], voices: float) -> Decision:
-    """Return the decision rule. ``voices`` is how many speakers the held-out takes are worth."""
+def calibrate(
+    acoustics: Acoustics, workers: Workers, chunks: Sequence[Any], held: HeldOut
+) -> Decision:
+    """Return the decision rule for a model that has not seen the held-out takes."""
     evidence, best, words = np.hstack(list(workers.map(_evidence, chunks, acoustics)))
     slope, offset = USUAL_LINES[len(acoustics.streams)]
     odds, known = slope * evidence + offset, words >= 0
+    usual = USUAL_THRESHOLDS[held.by]
     if not known.any():
-        return Decision(slope, offset, float(logistic(USUAL_THRESHOLD)))
+        return Decision(slope, offset, float(logistic(usual)))
 
     others = np.concatenate([odds[words == OTHER_WORD], USUAL_OTHER_WORDS])
     weight = OTHER_WORD_SHARE * known.sum() / len(others)
@@ -64,5 +69,5 @@ def calibrate(acoustics: Acoustics, workers: Workers, chunks: Sequence[Any], voi
         np.concatenate([np.ones(known.sum()), np.full(len(others), weight)]),
     )
     own = min(float(np.quantile(odds[known], REJECTED_SHARE)), HIGHEST_THRESHOLD)
-    threshold = (voices * own + PRIOR_VOICES * USUAL_THRESHOLD) / (voices + PRIOR_VOICES)
+    threshold = (held.voices * own + PRIOR_VOICES * usual) / (held.voices + PRIOR_VOICES)
     return Decision(gain * slope, gain * offset + shift, float(logistic(gain * threshold + shift)))

@@ -16,6 +16,7 @@ from recognizer.training.material import Chunk
 
 # What a take is, when it is not the word of that index.
 OTHER_WORD, NOISE, UNUSED = -1, -2, -3
+NOISE_EVERY = 20  # Clips for each made-up noise that the background model learns.
 
 
 class Clips(NamedTuple):
@@ -119,7 +120,7 @@ def with_copies(
         chosen = np.resize(rng.permutation(count), round(each * count))
         if len(chosen):
             parts.append(varied(clips.select(chosen), acoustics, how, rng))
-    parts.append(noises(clips.select(rng.permutation(count)[: 4 + count // 40]), rng))
+    parts.append(noises(clips.select(rng.permutation(count)[: 4 + count // NOISE_EVERY]), rng))
     return featured(join(parts), acoustics)
 
 
@@ -133,18 +134,31 @@ def noises(clips: Clips, rng: np.random.Generator) -> Clips:
 
 
 def impostors(clips: Clips, rng: np.random.Generator) -> Clips:
-    """Make speech that is none of the words, by reversing clips and by splicing unlike words."""
+    """Make speech that is none of the words.
+
+    A clip is reversed, or gets another word's end or middle, or runs on into another word.
+    """
     layout, count = clips.layout, len(clips.words)
     first, stop = layout.span(clips.labels != SILENCE)
     partners = rng.permutation(count)
-    spliced = (clips.words != clips.words[partners]) & (rng.random(count) < 0.6)
-    heads = (first + (stop - first) * rng.uniform(0.35, 0.8, count)).astype(np.int64)
-    tails = (first + (stop - first) * rng.uniform(0.2, 0.65, count)).astype(np.int64)
+    kinds = rng.integers(4, size=count) * (clips.words != clips.words[partners])
+    early, late = (
+        layout.starts + (first + (stop - first) * rng.uniform(*shares, count)).astype(np.int64)
+        for shares in ((0.2, 0.45), (0.55, 0.8))
+    )
     pieces = []
-    for clip, partner in enumerate(partners):
-        rows = np.arange(layout.bounds[clip], layout.bounds[clip + 1])
-        tail = np.arange(layout.bounds[partner] + tails[partner], layout.bounds[partner + 1])
-        pieces.append(np.concatenate([rows[: heads[clip]], tail]) if spliced[clip] else rows[::-1])
+    for own, other, kind, cut in zip(
+        range(count), partners, kinds, rng.integers(2, size=count), strict=True
+    ):
+        start, end, turn = layout.bounds[own], layout.bounds[own + 1], (early, late)[cut]
+        if kind == 0:
+            pieces.append(np.arange(end - 1, start - 1, -1))
+        elif kind == 1:
+            pieces.append(np.r_[start : turn[own], turn[other] : layout.bounds[other + 1]])
+        elif kind == 2:
+            pieces.append(np.r_[start : early[own], early[other] : late[other], late[own] : end])
+        else:
+            pieces.append(np.r_[start : late[own], early[other] : layout.bounds[other + 1]])
     rows = np.concatenate(pieces)
     labels = np.where(clips.labels[rows] == SILENCE, SILENCE, OTHER)
     layout = Layout.of([len(piece) for piece in pieces])

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,11 +17,17 @@ from recognizer.features.frames import Layout
 from recognizer.features.settings import FrontEnd
 from recognizer.features.transforms import Layer, Trace, apply, offsets, splice
 
-FILTERS, PLACES, POOL = 24, 6, 3
+FILTERS, PLACES, POOL = 28, 4, 4
 FILTER_SHARE = 0.28  # Of the bands.
 HIDDEN, BOTTLENECK = 96, 32
 REACHES = (1, 2, 4)
-PULL = 0.01  # The weight of plain likelihood, which keeps each mean among its own frames.
+PULL = 0.05  # The weight of plain likelihood, which keeps each mean among its own frames.
+
+
+class Batch(NamedTuple):
+    inputs: np.ndarray
+    layout: Layout
+    targets: np.ndarray  # Each frame's class, as an index into the classes in play.
 
 
 @lru_cache(4)
@@ -61,7 +68,9 @@ class Network:
             parameters += [weight.astype(np.float32), np.zeros(outputs, np.float32)]
         parameters.append(0.1 * rng.standard_normal((len(priors), BOTTLENECK), np.float32))
         scale = (cepstra.var(axis=0).sum() / front_end.bands + 1) ** -0.5
-        return cls(front_end, cepstra.mean(axis=0), float(scale), np.log(priors, dtype='f'), parameters)
+        return cls(
+            front_end, cepstra.mean(axis=0), float(scale), np.log(priors, dtype="f"), parameters
+        )
 
     def layers(self) -> list[Layer]:
         """Return the layers from centred, scaled cepstra to the bottleneck."""
@@ -83,7 +92,10 @@ class Network:
         """Return layers that take the cepstra as they come."""
         first, *rest = self.layers()
         weight = first.weight * np.float32(self.scale)
-        return [first._replace(weight=weight, bias=first.bias - np.tile(self.mean, 3) @ weight), *rest]
+        return [
+            first._replace(weight=weight, bias=first.bias - np.tile(self.mean, 3) @ weight),
+            *rest,
+        ]
 
     def inputs(self, cepstra: np.ndarray) -> np.ndarray:
         return (cepstra - self.mean) * np.float32(self.scale)
@@ -91,12 +103,11 @@ class Network:
     def gradients(
         self,
         layers: list[Layer],
-        inputs: np.ndarray,
-        layout: Layout,
-        targets: np.ndarray,
+        batch: Batch,
         classes: np.ndarray | slice,
     ) -> list[np.ndarray]:
-        """Return the gradient of the summed cross-entropy; ``targets`` index into ``classes``."""
+        """Return the gradient of the frames' cross-entropy, plus PULL times their distances."""
+        inputs, layout, targets = batch
         traces: list[Trace] = []
         bottleneck = apply(layers, inputs, layout, traces)
         means, ones = self.parameters[-1][classes], np.ones(len(inputs), inputs.dtype)

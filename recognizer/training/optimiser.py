@@ -6,7 +6,7 @@ steps that training can afford, that leaves far fewer errors than Adam alone.
 
 import numpy as np
 
-MOMENTUM, SQUARES = 0.9, 0.98
+MOMENTUM, SQUARES = 0.8, 0.98
 WEIGHT_DECAY = 0.03
 # Odd polynomials that, in turn, push every singular value in (0, 1] toward 1.
 NEWTON_SCHULZ = ((4.08, -6.89, 2.93), (3.95, -6.3, 2.64), (3.74, -5.59, 2.3), (2.88, -3.14, 1.2))

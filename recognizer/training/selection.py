@@ -5,16 +5,14 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from recognizer.core.acoustics import Stream, Word
 from recognizer.core.provenance import record
 from recognizer.core.validation import MAX_STATES
-from recognizer.corpora import Corpus
+from recognizer.corpora import Corpus, Utterance
 from recognizer.errors import CorpusError
-from recognizer.training.baum_welch import blank_word
 from recognizer.training.examples import NOISE, OTHER_WORD, UNUSED, label_evenly
 from recognizer.training.material import NOISE_LABELS, Material
 
@@ -23,6 +21,20 @@ MOST_HELD = 1500
 LEAST_SPEAKERS = 3  # To hold one out and still train on more than one.
 TAKES_A_VOICE = 10
 SHORT_SHARE = 0.2  # Of its word's usual length: such a take is a fragment.
+
+
+class WordSize(NamedTuple):
+    name: str
+    states: int
+    takes: int
+    seconds: float
+    pause_seconds: float
+
+
+class HeldOut(NamedTuple):
+    takes: np.ndarray  # A flag for each utterance.
+    by: str  # "speakers" or "takes"
+    voices: float  # How many speakers they are worth.
 
 
 @dataclass(frozen=True)
@@ -37,19 +49,30 @@ class Selection:
         order = np.argsort(self.words, kind="stable")
         return np.split(order, np.searchsorted(self.words[order], range(len(self.vocabulary))))[1:]
 
-    def speakers(self) -> list[str | None]:
-        """Return the speaker of each take of a word."""
-        return [self.material.utterances[take].speaker for take in np.flatnonzero(self.words >= 0)]
+    def word_takes(self) -> list[Utterance]:
+        return [self.material.utterances[take] for take in np.flatnonzero(self.words >= 0).tolist()]
+
+    def sizes(self, states: int | None = None) -> list[WordSize]:
+        """Give each word the states that its length calls for, or as many of ``states`` as fit."""
+        material, sizes = self.material, []
+        for name, own in zip(self.vocabulary, self.takes_by_word(), strict=True):
+            frames = float(np.median(material.frames[own]))
+            seconds = frames * material.front_end.frame_seconds
+            usual = round(min(max(30 * seconds, 8), 8 + 16 * seconds, 48))
+            count = min(states or usual, max(int(frames * (1 if states else 0.8)), 3), MAX_STATES)
+            pause = float(np.quantile(material.pause_seconds[own], 0.95, method="nearest"))
+            sizes.append(WordSize(name, count, len(own), round(seconds, 3), round(pause, 3)))
+        return sizes
 
     def clips(
-        self, words: Sequence[Word], held: np.ndarray | None = None
+        self, states: Sequence[int], held: np.ndarray | None = None
     ) -> tuple[list, list[int]]:
         """Return handles of evenly labelled chunks, and the shelf of each."""
-        material, states = self.material, np.array([word.states for word in words])
+        material = self.material
         held = np.zeros(len(self.words), bool) if held is None else held
         used = [i for i, takes in enumerate(material.members) if self.words[takes].max() > UNUSED]
         chunks: list[Any] = [material.chunks[index] for index in used]
-        kept = material.workers.keep(label_evenly, chunks, self.words, held, states)
+        kept = material.workers.keep(label_evenly, chunks, self.words, held, np.array(states))
         return list(kept), [material.shelves[index] for index in used]
 
 
@@ -83,14 +106,16 @@ def select(material: Material, corpus: Corpus, takes: Sequence[int]) -> Selectio
     return selection
 
 
-def hold_out(selection: Selection, rng: np.random.Generator) -> tuple[np.ndarray, str, float]:
+def hold_out(selection: Selection, rng: np.random.Generator) -> HeldOut:
     """Choose the takes to calibrate on: whole speakers where there are enough, else single takes.
 
-    Every word keeps most of its takes. Also return "speakers" or "takes", and how many speakers
-    the held-out takes are worth.
+    Every word keeps most of its takes.
     """
     words, utterances = selection.words, selection.material.utterances
-    held, speakers = np.zeros(len(words), bool), Counter(selection.speakers())
+    held, speakers = (
+        np.zeros(len(words), bool),
+        Counter(take.speaker for take in selection.word_takes()),
+    )
     wanted = min(HELD_SHARE * speakers.total(), MOST_HELD)
     by_speaker = None not in speakers and len(speakers) >= LEAST_SPEAKERS
     if by_speaker:
@@ -112,29 +137,16 @@ def hold_out(selection: Selection, rng: np.random.Generator) -> tuple[np.ndarray
     prints = selection.material.fingerprints
     held &= (words != UNUSED) & ~np.isin(prints, prints[~held & (words != UNUSED)])
     if by_speaker:
-        return held, "speakers", min(len(chosen), held.sum() / TAKES_A_VOICE)
-    return held, "takes", held.sum() / (5 * TAKES_A_VOICE)
-
-
-def blank_words(
-    selection: Selection, streams: Sequence[Stream], states: int | None = None
-) -> list[Word]:
-    """Give each word the states that its length calls for, or as many of ``states`` as fit."""
-    material, words = selection.material, []
-    for name, own in zip(selection.vocabulary, selection.takes_by_word(), strict=True):
-        frames = float(np.median(material.frames[own]))
-        seconds = frames * material.front_end.frame_seconds
-        usual = round(min(max(30 * seconds, 8), 8 + 16 * seconds, 48))
-        count = min(states or usual, max(int(frames * (1 if states else 0.8)), 3), MAX_STATES)
-        pause = float(np.quantile(material.pause_seconds[own], 0.95, method="nearest"))
-        words.append(blank_word(name, count, streams, len(own), round(seconds, 3), round(pause, 3)))
-    return words
+        return HeldOut(held, "speakers", min(len(chosen), held.sum() / TAKES_A_VOICE))
+    return HeldOut(held, "takes", held.sum() / (5 * TAKES_A_VOICE))
 
 
 def provenance(selection: Selection) -> dict[str, Any]:
     """Return what an evaluation needs to tell that its speakers or clips were trained on."""
     material, used = selection.material, np.flatnonzero(selection.words != UNUSED)
-    return record(material.fingerprints[used], (material.utterances[t].speaker for t in used))
+    return record(
+        material.fingerprints[used], (material.utterances[t].speaker for t in used.tolist())
+    )
 
 
 def changed(

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from operator import add
 
 import numpy as np
 
@@ -18,6 +17,11 @@ OTHER_STRIDE = 4  # The model of any speech is broad: every fourth frame is plen
 Key = tuple[str, int, int]  # ("word", word, stream), or ("background", state, stream)
 
 
+def _merge(mine: dict, theirs: dict) -> None:
+    for key, value in theirs.items():
+        mine[key] = mine[key] + value if key in mine else value
+
+
 @dataclass
 class Statistics:
     """Holds only the words that were seen, so a chunk's size ignores the vocabulary's."""
@@ -28,9 +32,8 @@ class Statistics:
     frames: int = 0
 
     def __iadd__(self, other: Statistics) -> Statistics:
-        for mine, theirs in (self.moments, other.moments), (self.moves, other.moves):
-            for key, value in theirs.items():
-                mine[key] = add(mine[key], value) if key in mine else value
+        _merge(self.moments, other.moments)
+        _merge(self.moves, other.moves)
         self.log_likelihood += other.log_likelihood
         self.frames += other.frames
         return self
@@ -87,8 +90,8 @@ class Accumulator:
             states = (labels == FIRST_STATE + np.arange(model.states)[:, None]).astype(np.float32)
         self.quiet[rows] += quiet
         self.spoken[rows] += states.sum(axis=0)
-        for stream, (values, (_, shares)) in enumerate(zip(expanded, scored, strict=True)):
-            out.moments["word", word, stream] = Moments.gather(values, states, shares)
+        for s, (values, (_, shares)) in enumerate(zip(expanded, scored, strict=True)):
+            out.moments["word", word, s] = Moments.gather(values, states, shares)
         return out
 
     def background(self, not_words: np.ndarray) -> Statistics:

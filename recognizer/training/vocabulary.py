@@ -8,17 +8,52 @@ from dataclasses import replace
 import numpy as np
 
 from recognizer import corpora
+from recognizer.core.acoustics import FIRST_STATE, Acoustics, Word
 from recognizer.core.model import Recognizer
 from recognizer.core.workers import Progress, no_progress, open_workers
 from recognizer.errors import CorpusError, ParameterError
-from recognizer.training.baum_welch import BaumWelch
-from recognizer.training.examples import with_copies
+from recognizer.training.baum_welch import BaumWelch, blank_words
+from recognizer.training.examples import Clips, with_copies
 from recognizer.training.material import read_material
-from recognizer.training.recipes import MILD
-from recognizer.features.augment import Augmentation
-from recognizer.training.selection import blank_words, changed, select
+from recognizer.training.recipe import MILD, STRONG
+from recognizer.training.selection import changed, select
 
-ADD = dict(copies=30, prior=(80, 80), strong=0.5, wide=(1, 1), mix=1)
+COPIES = 30  # Of each word's takes, in all.
+ITERATIONS = 4
+USUAL_LEAD = -1.25  # Over the nearest old Gaussian, in nats a frame. The deltas make it up.
+WIDTHS = np.geomspace(1, 20, 200)
+
+
+def _learned_fit(clips: Clips, new: Acoustics, old: Acoustics) -> np.ndarray:
+    """Sum, by new word: frames, their half squared distances, and those to the nearest old mean."""
+    out = np.zeros((len(new.words), 3))
+    own = clips.select(np.flatnonzero(clips.words >= 0))
+    if not len(own.words):
+        return out
+    features, stream = own.streams(new), old.streams[1]
+    path = new.align(new.emissions(features), own.layout, own.words)
+    spoken = path >= FIRST_STATE
+    values, words = features[1][spoken], own.layout.spread(own.words)[spoken]
+    distances = ((values - new.tables[1].means[path[spoken] - FIRST_STATE, 0]) ** 2).sum(axis=1)
+    means = np.concatenate([old.tables[1].means, stream.other.means, stream.silence.means])[:, 0]
+    nearest = ((means**2).sum(axis=1) - 2 * values @ means.T).min(axis=1) + (values**2).sum(axis=1)
+    np.add.at(out, words, np.stack([np.ones(len(words)), distances / 2, nearest / 2], axis=1))
+    return out
+
+
+def _widened(word: Word, sums: np.ndarray) -> Word:
+    """Widen a new word's learned Gaussians until they fit its frames no better than old ones do.
+
+    Old means were trained to tell states apart, and lie outside their frames. New ones lie amid
+    theirs, and would capture every frame that the network is unsure of.
+    """
+    deltas, learned = word.mixtures
+    own, nearest = sums[1:] / sums[0]
+    leads = nearest - own / WIDTHS - learned.means.shape[2] / 2 * np.log(WIDTHS)
+    width = WIDTHS[np.flatnonzero(leads >= USUAL_LEAD).max(initial=0)]
+    return replace(
+        word, mixtures=(deltas, replace(learned, variances=np.full_like(learned.means, width)))
+    )
 
 
 def add(
@@ -32,22 +67,23 @@ def add(
     listed, old = corpora.load(corpus), model.acoustics
     if known := sorted({take.word for take in listed.utterances} & set(model.words)):
         raise CorpusError(
-            f"{listed.name}: the model already has {known[0]!r}; `adapt` to it, or `remove` it first"
+            f"{listed.name}: the model already has {known[0]!r}; use `adapt`, or `remove` it first"
         )
     with open_workers(jobs) as workers:
         material = read_material(listed.utterances, model.front_end, workers, progress)
         selection = select(material, listed, range(len(listed.utterances)))
-        new = old.with_words(blank_words(selection, old.streams))
-        clips, _ = selection.clips(new.words)
-        copies = ADD["copies"] / min(word.takes for word in new.words)
-        plan = (MILD, copies * (1 - ADD["strong"])), (Augmentation(), copies * ADD["strong"])
+        new = old.with_words(blank_words(selection.sizes(), old.streams))
+        clips, _ = selection.clips([word.states for word in new.words])
+        copies = COPIES / min(word.takes for word in new.words)
+        plan = (MILD, copies / 2), (STRONG, copies / 2)
         examples = list(workers.keep(with_copies, clips, new, plan, 0))
-        priors = [p * (1 + copies) for p in ADD["prior"]]
-        trainer = BaumWelch(workers, examples, np.random.default_rng(0), priors, shared_parts=False)
-        new = trainer.step(new, with_held=True, align=False)
-        for _ in range(4):
-            new = trainer.step(trainer.grow(new, [ADD["mix"]] * 2, 10), with_held=True)
-    new = new.with_words(replace(w, mixtures=tuple(replace(m, variances=m.variances * np.float32(k)) for m, k in zip(w.mixtures, ADD["wide"]))) for w in new.words)
+        trainer = BaumWelch(workers, examples, np.random.default_rng(0), copies, shared_parts=False)
+        for done in range(ITERATIONS + 1):
+            new = trainer.step(new, with_held=True, align=done > 0)
+            progress("Baum-Welch", done, ITERATIONS)
+        if len(old.streams) > 1:
+            sums = np.sum(list(workers.map(_learned_fit, examples, new, old)), axis=0)
+            new = new.with_words(map(_widened, new.words, sums))
     words = sorted([*old.words, *new.words], key=lambda word: word.name)
     training = changed(model.training, "add", selection.vocabulary, selection)
     return Recognizer(old.with_words(words), model.decision, training)
@@ -55,7 +91,9 @@ def add(
 
 def remove(model: Recognizer, words: str | Iterable[str]) -> Recognizer:
     """Return a copy of the model without a word, or without several."""
-    gone = {model.words[model.index(word)] for word in ([words] if isinstance(words, str) else words)}
+    gone = {
+        model.words[model.index(word)] for word in ([words] if isinstance(words, str) else words)
+    }
     if len(gone) == len(model.words):
         raise ParameterError("a model must keep at least one word")
     thresholds = {w: value for w, value in model.decision.word_thresholds.items() if w not in gone}

@@ -1,0 +1,186 @@
+"""From a corpus to a model: the stages of training, in order."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from dataclasses import replace
+from itertools import groupby
+
+import numpy as np
+
+from recognizer import __version__, corpora
+from recognizer.core.acoustics import Acoustics
+from recognizer.core.decision import Decision
+from recognizer.core.model import Recognizer
+from recognizer.core.workers import Progress, no_progress, open_workers
+from recognizer.features.cepstra import cepstra
+from recognizer.features.settings import FrontEnd
+from recognizer.features.transforms import deltas
+from recognizer.training.baum_welch import BaumWelch, blank_stream, blank_words
+from recognizer.training.bottleneck import Bottleneck, learning_rates
+from recognizer.training.calibration import calibrate
+from recognizer.training.examples import Clips, realign, with_copies
+from recognizer.training.material import read_material
+from recognizer.training.mmi import train_mmi
+from recognizer.training.recipe import MILD, SURROUNDINGS, Recipe
+from recognizer.training.selection import Selection, hold_out, provenance, select
+
+USUAL_MIXTURES, MAX_MIXTURES = 8, 64
+FRAMES_A_GAUSSIAN = 40
+LEAST_FRAMES_A_GAUSSIAN = 10  # When the user asks for a number of mixtures.
+MOST_COPIES = 16
+REPEATS = 20  # More takes than this of one word by one speaker teach the network little.
+DELTA_WEIGHT = 0.35  # Beside the learned stream's 1.
+FEW_TAKES_WEIGHT = 2.0  # Added, over the takes a word: with few, the deltas are the surer stream.
+
+
+def _cepstral_sums(clips: Clips, front_end: FrontEnd) -> np.ndarray:
+    sample = clips.select(np.arange(0, len(clips.words), 1 + len(clips.words) // 32))
+    values = cepstra(sample.values, sample.layout, front_end).astype(float)
+    return np.array([values**power for power in range(3)]).sum(axis=1)
+
+
+class _Training:
+    """One run. Held-out takes join only after the confidence has been calibrated without them."""
+
+    def __init__(self, selection: Selection, recipe: Recipe, progress: Progress) -> None:
+        self.selection, self.recipe, self.progress = selection, recipe, progress
+        self.workers, self.rng = selection.material.workers, np.random.default_rng(recipe.seed)
+        self.takes = int((selection.words >= 0).sum())
+        self.held = hold_out(selection, self.rng)
+
+        front_end, sizes = selection.material.front_end, selection.sizes(recipe.states)
+        self.clips, self.shelves = selection.clips([s.states for s in sizes], self.held.takes)
+        count, sums, squares = np.sum(
+            list(self.workers.map(_cepstral_sums, self.clips[:32], front_end)), axis=0
+        )
+        mean = sums / count
+        streams = (
+            blank_stream("deltas", deltas(front_end, mean, np.sqrt(squares / count - mean**2 + 1))),
+        )
+        self.blank = Acoustics(front_end, streams, blank_words(sizes, streams))
+
+        copies = min(recipe.copies + recipe.extra_copies / self.takes, MOST_COPIES)
+        plan = (SURROUNDINGS, min(40 / self.takes, 0.5) + 0.03), (MILD, copies)
+        seed = int(self.rng.integers(1 << 32))
+        examples = list(self.workers.keep(with_copies, self.clips, self.blank, plan, seed))
+        self.trainer = BaumWelch(self.workers, examples, self.rng, copies)
+
+    def grow(self, acoustics: Acoustics, sizes: list[int]) -> Acoustics:
+        """Iterate once at each number of mixtures, without the held-out takes."""
+        frames = LEAST_FRAMES_A_GAUSSIAN if self.recipe.mixtures else FRAMES_A_GAUSSIAN
+        for done, size in enumerate(sizes, 1):
+            acoustics = self.trainer.step(
+                self.trainer.grow(acoustics, size, frames), with_held=False
+            )
+            self.progress("Baum-Welch", done, len(sizes))
+        return acoustics
+
+    def learn_features(self, simple: Acoustics, full: Acoustics) -> tuple[Bottleneck, Decision]:
+        """Train the learned stream, and calibrate on the way.
+
+        Its targets come from single Gaussians: mixtures would let each speaker use a word's
+        states for different sounds.
+        """
+        recipe, aligner = self.recipe, replace(self.trainer, history=[])
+        simple = aligner.step(simple, with_held=True)
+        self.clips = list(self.workers.keep(realign, self.clips, simple))
+        shelved = groupby(zip(self.shelves, self.clips, strict=True), lambda pair: pair[0])
+        network = Bottleneck(
+            self.workers,
+            [[chunk for _, chunk in own] for _, own in shelved],
+            simple,
+            recipe,
+            DELTA_WEIGHT + FEW_TAKES_WEIGHT * len(full.words) / self.takes,
+            self.rng,
+        )
+        repeats = Counter((take.speaker, take.word) for take in self.selection.word_takes())
+        varied = sum(
+            n if speaker is None else min(n, REPEATS) for (speaker, _), n in repeats.items()
+        )
+        early, late = learning_rates(varied, recipe.network_epochs)
+
+        def report(done: int) -> None:
+            self.progress("Learning features", done, len(early) + len(late))
+
+        network.train(early, False, report)
+        decision = calibrate(network.joined(full), self.workers, self.clips, self.held)
+        network.train(late, True, report)
+        return network, decision
+
+    def run(self) -> tuple[Acoustics, Decision, dict[str, list[float]]]:
+        recipe, trainer, network = self.recipe, self.trainer, None
+        simple = self.grow(trainer.step(self.blank, with_held=False, align=False), [1, 1])
+        most = min(recipe.mixtures or USUAL_MIXTURES, MAX_MIXTURES)
+        acoustics = self.grow(simple, [min(2 << n, most) for n in range((most - 1).bit_length())])
+        if recipe.network_epochs:
+            network, decision = self.learn_features(simple, acoustics)
+        else:
+            decision = calibrate(acoustics, self.workers, self.clips, self.held)
+        for _ in range(2):
+            acoustics = trainer.step(acoustics, with_held=True)
+        objectives = {"ml": trainer.history}
+        if recipe.mmi_passes and len(acoustics.words) > 1:
+            self.progress("MMI", 0, 1)
+            acoustics, objectives["mmi"] = train_mmi(
+                acoustics, self.workers, trainer.chunks, recipe.mmi_passes
+            )
+        return network.joined(acoustics) if network else acoustics, decision, objectives
+
+
+def _shortfalls(acoustics: Acoustics, recipe: Recipe) -> list[str]:
+    """Say where the data could not carry what was asked for."""
+    reached = {
+        "states": min(word.states for word in acoustics.words),
+        "mixtures": min(word.mixtures[0].weights.shape[1] for word in acoustics.words),
+    }
+    return [
+        f"the takes cannot carry {asked} {name}: using fewer, as few as {count}"
+        for name, count in reached.items()
+        if count < (asked := getattr(recipe, name) or 0)
+    ]
+
+
+def fit(selection: Selection, recipe: Recipe, progress: Progress = no_progress) -> Recognizer:
+    """Train on takes that have been read and selected."""
+    training = _Training(selection, recipe, progress)
+    acoustics, decision, objectives = training.run()
+    summary = {
+        "version": __version__,
+        "recipe": recipe.name,
+        "seed": recipe.seed,
+        "takes": training.takes,
+        "held_out": int(training.held.takes.sum()),
+        "held_out_by": training.held.by,
+        "objectives": objectives,
+        "notes": [*selection.corpus.notes, *_shortfalls(acoustics, recipe)],
+        "left_out": selection.left_out,
+        **provenance(selection),
+    }
+    return Recognizer(acoustics, decision, summary)
+
+
+def train(
+    corpus: corpora.CorpusSource,
+    recipe: str | Recipe = "accurate",
+    *,
+    features: FrontEnd | str | os.PathLike[str] = "default",
+    states: int | None = None,
+    mixtures: int | None = None,
+    seed: int | None = None,
+    split: str | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress = no_progress,
+) -> Recognizer:
+    """Train a model on a folder, a manifest, or ``(path, word[, speaker])`` tuples.
+
+    One seed gives one model, whatever ``jobs`` and ``scheduler`` are.
+    """
+    recipe = Recipe.named(recipe, states=states, mixtures=mixtures, seed=seed)
+    front_end, listed = FrontEnd.load(features), corpora.load(corpus, split, purpose="train")
+    with open_workers(jobs, scheduler) as workers:
+        material = read_material(listed.utterances, front_end, workers, progress)
+        takes = range(len(listed.utterances))
+        return fit(select(material, listed, takes), recipe, progress)

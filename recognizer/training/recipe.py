@@ -1,0 +1,62 @@
+"""The settings of training, and the two named recipes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from recognizer.errors import ParameterError
+from recognizer.features.augment import Augmentation
+
+STRONG = Augmentation()
+# Gaussians cannot learn to ignore a change as the network does, so theirs are smaller.
+MILD = Augmentation(
+    warp=0.06,
+    formants=0.03,
+    rhythm=0.3,
+    channel_db=3,
+    wobble_db=1,
+    expansion=0.15,
+    noise_share=0.5,
+    snr_db=(0, 35),
+    band_limit_share=0.35,
+)
+# Only what lies around a word: it shows silence to a model whose takes are tightly trimmed.
+SURROUNDINGS = Augmentation.none(noise_share=0.7, snr_db=(20, 50), padded_share=1)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """The defaults are the accurate recipe. ``None`` sizes from the data."""
+
+    name: str = "accurate"
+    states: int | None = None
+    mixtures: int | None = None
+    seed: int = 0
+    copies: float = 0.5  # Changed copies of each take, for the Gaussians of the deltas.
+    extra_copies: int = 500  # Shared among all the takes, so they matter where takes are few.
+    mmi_passes: int = 2
+    network_epochs: float = 8  # Zero leaves out the learned stream.
+    augmentation: Augmentation = STRONG  # For the network.
+    impostor_share: float = 0.25  # Made-up other words that the network sees, for each take.
+
+    def __post_init__(self) -> None:
+        for name, value in ("states", self.states), ("mixtures", self.mixtures):
+            if value is not None and value < 1:
+                raise ParameterError(f"{name} must be at least 1, not {value}")
+        if self.seed < 0:
+            raise ParameterError(f"the seed must not be negative, but is {self.seed}")
+
+    @classmethod
+    def named(cls, recipe: str | Recipe, **changes: Any) -> Recipe:
+        """Return a recipe with the changes that are not None."""
+        if isinstance(recipe, str) and recipe not in RECIPES:
+            raise ParameterError(f"no recipe {recipe!r}; there are {' and '.join(RECIPES)}")
+        given = {name: value for name, value in changes.items() if value is not None}
+        return replace(RECIPES[recipe] if isinstance(recipe, str) else recipe, **given)
+
+
+RECIPES = {
+    "fast": Recipe("fast", copies=0, extra_copies=150, mmi_passes=0, network_epochs=0),
+    "accurate": Recipe(),
+}
