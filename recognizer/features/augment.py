@@ -92,8 +92,9 @@ def _retime(
     first, stop = layout.span(spoken)
     stop = np.where(stop > 0, stop, layout.lengths)
     length, size = layout.lengths, stop - first
-    start = first * draw.between(0, 1) * draw.chosen(2 * how.trimmed_share)
-    end = length - (length - stop) * draw.between(0, 1) * draw.chosen(2 * how.trimmed_share)
+    # Most copies lose part of their margins; fewer are cut at a level, or into the word.
+    start = first * draw.between(0, 1) * draw.chosen(4 * how.trimmed_share)
+    end = length - (length - stop) * draw.between(0, 1) * draw.chosen(4 * how.trimmed_share)
     start = np.where(draw.chosen(how.clipped_share), first + size * draw.between(-0.1, 0.15), start)
     end = np.where(draw.chosen(how.clipped_share), stop - size * draw.between(-0.1, 0.25), end)
     level = layout.max(loudness) * 10 ** -draw.between(1, 3.5)

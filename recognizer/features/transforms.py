@@ -56,7 +56,7 @@ def apply(
         sums += layer.bias.reshape(layer.pool, 1, -1)
         out = sums[0] if layer.pool == 1 else sums.max(axis=0)
         if layer.rectify:
-            out = np.maximum(out, 0)
+            out = out.clip(0, np.inf)
         if traces is not None:
             traces.append(Trace(spliced, sums == out if layer.rectify else None))
         if layer.residual:

@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 
 BLOCK = 1 << 17  # Component scores held at once: they should stay in the L2 cache.
+BLOCK_FRAMES = 256
 NEGLIGIBLE = -40.0  # Posteriors under exp(this) would make denormal products, which are slow.
 
 
@@ -59,29 +60,46 @@ class DiagonalMixtures:
         table = np.concatenate([means / variances, -0.5 / variances, offsets[..., None]], axis=2)
         return table.swapaxes(0, 1).reshape(-1, table.shape[2]).astype(self.means.dtype)
 
+    def _sum(self, expanded: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+        """Return log-likelihoods, and the densities and their sums in one scale for each state."""
+        states, mixtures = self.weights.shape
+        scores = self._coefficients @ expanded.T
+        if mixtures == 1:
+            return scores, scores, None
+        densities = scores.reshape(mixtures, states, -1)
+        peak = np.maximum.reduce(densities)
+        densities -= peak
+        np.exp(densities.clip(NEGLIGIBLE, 0, out=densities), out=densities)  # 4x np.maximum's pace
+        total = np.add.reduce(densities)
+        peak += np.log(total)
+        return peak, densities, total
+
     def score(self, expanded: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
         """Return log-likelihoods (states, frames) and each Gaussian's share of its state's.
 
         The shares are (mixtures, states, frames), or None with one Gaussian a state.
         """
-        states, mixtures = self.weights.shape
-        scores = self._coefficients @ expanded.T
-        if mixtures == 1:
-            return scores, None
-        shares = scores.reshape(mixtures, states, -1)
-        peak = shares.max(axis=0)
-        shares -= peak
-        np.exp(np.maximum(shares, NEGLIGIBLE, out=shares), out=shares)
-        total = shares.sum(axis=0)
-        shares /= total
-        return np.log(total) + peak, shares
+        log_likelihoods, shares, total = self._sum(expanded)
+        if total is None:
+            return log_likelihoods, None
+        shares *= 1 / total
+        return log_likelihoods, shares
+
+    @cached_property
+    def _blocks(self) -> list[tuple[slice, DiagonalMixtures]]:
+        step = max(BLOCK // (BLOCK_FRAMES * self.weights.shape[1]), 1)
+        parts = (slice(first, first + step) for first in range(0, len(self.weights), step))
+        return [(part, self[part]) for part in parts]
 
     def log_likelihoods(self, expanded: np.ndarray) -> np.ndarray:
         """Return (frames, states) log-likelihoods."""
+        if self.weights.shape[1] == 1:
+            return expanded @ self._coefficients.T
         out = np.empty((len(expanded), len(self.weights)), expanded.dtype)
-        step = max(BLOCK // self.weights.size, 64)
+        step = max(BLOCK // self.weights.size, BLOCK_FRAMES)
         for first in range(0, len(expanded), step):
-            out[first : first + step] = self.score(expanded[first : first + step])[0].T
+            for states, block in self._blocks:
+                out[first : first + step, states] = block._sum(expanded[first : first + step])[0].T
         return out
 
 

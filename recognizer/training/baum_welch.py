@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -108,12 +109,20 @@ class BaumWelch:
         transitions = word.transitions if moves is None else _transitions(moves)
         return replace(word, transitions=transitions, mixtures=mixtures)
 
+    def _frames(self, key: Any) -> np.ndarray:
+        return self.statistics.moments[key].counts.sum(axis=(1, 2))
+
     def grow(self, acoustics: Acoustics, mixtures: int, frames_each: float) -> Acoustics:
         """Double each state's Gaussians, up to ``mixtures`` and to what its frames can carry."""
 
+        each = frames_each * (1 + self.copies)
+        # Scoring pads every state to the largest, so a few busy states must not set that size.
+        usual = sum(self._frames(("word", w, 0)).sum() for w in range(len(acoustics.words)))
+        usual /= sum(word.states for word in acoustics.words)
+        mixtures = min(mixtures, math.ceil(usual / each))
+
         def grown(old: DiagonalMixtures, key: Any, most: int, rounds: int = 1) -> DiagonalMixtures:
-            frames = self.statistics.moments[key].counts.sum(axis=(1, 2))
-            targets = np.clip(frames // (frames_each * (1 + self.copies)), 1, most).astype(np.int64)
+            targets = np.clip(self._frames(key) // each, 1, most).astype(np.int64)
             for _ in range(rounds if targets.max() > 1 else 0):
                 old = split(old, targets, self.rng)
             return old

@@ -26,12 +26,12 @@ from recognizer.training.recipe import Recipe
 HALF_BATCH = 16  # Clips. A batch is always two halves, so one thread and two agree to the bit.
 ROUND_STEPS = 6  # Batches that are augmented together.
 VISIT_STEPS = 96  # On one shelf, before the next.
-ACTIVE_WORDS = 48  # A larger vocabulary is sampled, so that a step's cost does not grow with it.
+ACTIVE_WORDS = 2 * HALF_BATCH  # A larger vocabulary is sampled, so that a step's cost is bounded.
 SAMPLE_CLIPS = 256
 LEAST_STEPS = 60
 EARLY_SHARE = 0.6  # Of the steps: those before calibration, which leave out the held-out takes.
 PEAK_RATE = 0.025
-PLENTY = 3000  # Takes past this many are drawn a third as often.
+PLENTY = 2200  # Takes past this many are drawn a third as often.
 
 
 @dataclass

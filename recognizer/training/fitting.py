@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections import Counter
 from dataclasses import replace
 from itertools import groupby
 
@@ -30,8 +29,7 @@ USUAL_MIXTURES, MAX_MIXTURES = 8, 64
 FRAMES_A_GAUSSIAN = 40
 LEAST_FRAMES_A_GAUSSIAN = 10  # When the user asks for a number of mixtures.
 MOST_COPIES = 16
-REPEATS = 20  # More takes than this of one word by one speaker teach the network little.
-DELTA_WEIGHT = 0.35  # Beside the learned stream's 1.
+DELTA_WEIGHT = 0.45  # Beside the learned stream's 1.
 FEW_TAKES_WEIGHT = 2.0  # Added, over the takes a word: with few, the deltas are the surer stream.
 
 
@@ -48,6 +46,7 @@ class _Training:
         self.selection, self.recipe, self.progress = selection, recipe, progress
         self.workers, self.rng = selection.material.workers, np.random.default_rng(recipe.seed)
         self.takes = int((selection.words >= 0).sum())
+        self.distinct = selection.distinct_takes()
         self.held = hold_out(selection, self.rng)
 
         front_end, sizes = selection.material.front_end, selection.sizes(recipe.states)
@@ -69,7 +68,8 @@ class _Training:
 
     def grow(self, acoustics: Acoustics, sizes: list[int]) -> Acoustics:
         """Iterate once at each number of mixtures, without the held-out takes."""
-        frames = LEAST_FRAMES_A_GAUSSIAN if self.recipe.mixtures else FRAMES_A_GAUSSIAN
+        usual = FRAMES_A_GAUSSIAN * self.takes / self.distinct
+        frames = LEAST_FRAMES_A_GAUSSIAN if self.recipe.mixtures else usual
         for done, size in enumerate(sizes, 1):
             acoustics = self.trainer.step(
                 self.trainer.grow(acoustics, size, frames), with_held=False
@@ -95,11 +95,7 @@ class _Training:
             DELTA_WEIGHT + FEW_TAKES_WEIGHT * len(full.words) / self.takes,
             self.rng,
         )
-        repeats = Counter((take.speaker, take.word) for take in self.selection.word_takes())
-        varied = sum(
-            n if speaker is None else min(n, REPEATS) for (speaker, _), n in repeats.items()
-        )
-        early, late = learning_rates(varied, recipe.network_epochs)
+        early, late = learning_rates(self.distinct, recipe.network_epochs)
 
         def report(done: int) -> None:
             self.progress("Learning features", done, len(early) + len(late))

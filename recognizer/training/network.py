@@ -111,14 +111,17 @@ class Network:
         traces: list[Trace] = []
         bottleneck = apply(layers, inputs, layout, traces)
         means, ones = self.parameters[-1][classes], np.ones(len(inputs), inputs.dtype)
-        errors = means @ bottleneck.T  # (classes, frames): the softmax then runs along rows.
-        errors += (self.log_priors[classes] - 0.5 * (means * means).sum(axis=1))[:, None]
+        constants = self.log_priors[classes] - 0.5 * (means * means).sum(axis=1)
+        extended = np.column_stack([bottleneck, ones])
+        errors = np.column_stack([means, constants]) @ extended.T  # (classes, frames)
         errors -= errors.max(axis=0)
-        np.exp(np.maximum(errors, -25, out=errors), out=errors)
-        errors *= 1 / errors.sum(axis=0)
-        errors[targets, np.arange(len(targets))] -= 1 + PULL
-        gradients = [errors @ bottleneck - (errors @ ones)[:, None] * means]
-        slope = errors.T @ means + PULL * bottleneck
+        np.exp(errors.clip(-25, 0, out=errors), out=errors)
+        # The posteriors are errors / totals. Dividing the small factors spares a pass over them.
+        totals = np.ones(len(means), errors.dtype) @ errors
+        errors[targets, np.arange(len(targets))] -= (1 + PULL) * totals
+        sums = errors @ (extended / totals[:, None])
+        gradients = [sums[:, :-1] - sums[:, -1:] * means]
+        slope = (errors.T @ means) / totals[:, None] + PULL * bottleneck
 
         for layer, (spliced, active) in zip(layers[:0:-1], traces[:0:-1], strict=True):
             inner = slope if active is None else slope * active[0]

@@ -19,6 +19,7 @@ from recognizer.training.material import NOISE_LABELS, Material
 HELD_SHARE = 0.15
 MOST_HELD = 1500
 LEAST_SPEAKERS = 3  # To hold one out and still train on more than one.
+REPEATS = 20
 TAKES_A_VOICE = 10
 SHORT_SHARE = 0.2  # Of its word's usual length: such a take is a fragment.
 
@@ -51,6 +52,11 @@ class Selection:
 
     def word_takes(self) -> list[Utterance]:
         return [self.material.utterances[take] for take in np.flatnonzero(self.words >= 0).tolist()]
+
+    def distinct_takes(self) -> int:
+        """Count the takes, but only REPEATS of one word by one speaker: more add little."""
+        repeats = Counter((take.speaker, take.word) for take in self.word_takes())
+        return sum(n if speaker is None else min(n, REPEATS) for (speaker, _), n in repeats.items())
 
     def sizes(self, states: int | None = None) -> list[WordSize]:
         """Give each word the states that its length calls for, or as many of ``states`` as fit."""

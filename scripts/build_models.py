@@ -1,0 +1,28 @@
+"""Rebuild the shipped models from the training manifests, and print what their cards report."""
+
+import argparse
+from pathlib import Path
+
+import recognizer
+
+MODELS = Path(__file__).resolve().parent.parent / "models"
+TESTS = {"digits": "test.csv", "commands": "dev.csv"}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpora", type=Path, help="the folder that corpora/README.md describes")
+    parser.add_argument("--models", nargs="+", choices=TESTS, default=TESTS)
+    args = parser.parse_args()
+    for name in args.models:
+        model, path = recognizer.train(args.corpora / name / "train.csv"), MODELS / f"{name}.model"
+        model.save(path)
+        report = recognizer.evaluate(model, args.corpora / name / TESTS[name])
+        print(
+            f"{name}: {path.stat().st_size / 1e6:.1f} MB, {report.errors} errors and "
+            f"{report.rejected} rejected of {report.total}"
+        )
+
+
+if __name__ == "__main__":
+    main()
