@@ -34,6 +34,7 @@ class Augmentation:
     snr_db: tuple[float, float] = (-3, 32)
     reverb_share: float = 0.2
     band_limit_share: float = 0.2
+    cropped_share: float = 0.8  # Part of each margin is cut off.
     clipped_share: float = 0.1  # Each end is cut into the word.
     trimmed_share: float = 0.2  # The ends are cut at a level, as an automatic trimmer does.
     padded_share: float = 0.2
@@ -92,9 +93,8 @@ def _retime(
     first, stop = layout.span(spoken)
     stop = np.where(stop > 0, stop, layout.lengths)
     length, size = layout.lengths, stop - first
-    # Most copies lose part of their margins; fewer are cut at a level, or into the word.
-    start = first * draw.between(0, 1) * draw.chosen(4 * how.trimmed_share)
-    end = length - (length - stop) * draw.between(0, 1) * draw.chosen(4 * how.trimmed_share)
+    start = first * draw.between(0, 1) * draw.chosen(how.cropped_share)
+    end = length - (length - stop) * draw.between(0, 1) * draw.chosen(how.cropped_share)
     start = np.where(draw.chosen(how.clipped_share), first + size * draw.between(-0.1, 0.15), start)
     end = np.where(draw.chosen(how.clipped_share), stop - size * draw.between(-0.1, 0.25), end)
     level = layout.max(loudness) * 10 ** -draw.between(1, 3.5)
@@ -171,7 +171,7 @@ def _add_noise(power: np.ndarray, layout: Layout, how: Augmentation, draw: _Draw
 
 def _channel(hz: np.ndarray, rate: int, how: Augmentation, draw: _Draws) -> np.ndarray:
     """Return a microphone's and a line's (clips, bands) gain. A telephone ends near 3.5 kHz."""
-    top = draw.between(3000, 4800, 1) if rate > 9600 else draw.between(0.75, 1, 1) * rate / 2
+    top = draw.between(3200, 4400, 1) if rate > 9600 else draw.between(0.75, 1, 1) * rate / 2
     top[~draw.chosen(how.band_limit_share)] = np.inf
     bottom = draw.between(100, 400, 1) * draw.chosen(how.band_limit_share)[:, None]
     passed = 1 / (1 + np.minimum(hz / top, 1.4) ** 60) / (1 + (bottom / hz) ** 6)

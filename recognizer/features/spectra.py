@@ -8,6 +8,7 @@ import numpy as np
 from recognizer.audio import Audio, resample
 from recognizer.features.settings import FrontEnd
 
+FLAT = 1e-5  # Of the samples' range.
 SLANEY_STEP = np.log(6.4) / 27  # Slaney's scale is linear to 1 kHz (15 mel), then logarithmic.
 
 
@@ -45,21 +46,33 @@ def _matrices(front_end: FrontEnd) -> tuple[np.ndarray, np.ndarray]:
     return np.hanning(size + 1)[:-1].astype(np.float32), (filters * size**2).astype(np.float32)
 
 
+def _without_padding(samples: np.ndarray) -> tuple[np.ndarray, int]:
+    """Drop flat runs at the ends: digital zeros, also once they are offset or resampled."""
+    head, tail = samples[:3].tolist(), samples[-3:].tolist()
+    if len(samples) < 3 or min(max(head) - min(head), max(tail) - min(tail)) > FLAT:
+        return samples, 0
+    moving = np.abs(np.diff(samples)) > FLAT * np.ptp(samples)
+    if not moving.any():
+        return samples[:1], 0
+    first, after = int(moving.argmax()), int(moving[::-1].argmax())
+    first, after = first + bool(first), after + bool(after)  # A run's last sample is flat too.
+    return samples[min(first, len(samples) - after - 1) : len(samples) - after], first
+
+
 def spectrum(audio: Audio, front_end: FrontEnd) -> Spectrum:
     """Return a recording's mel band power, at the front end's rate."""
-    samples = resample(audio, front_end.rate).samples
     window, filters = _matrices(front_end)
-    size, hop, skipped, offset = len(window), front_end.hop, 0, np.float32(0)
-    if front_end.normalize and len(samples):
-        if not (samples[0] and samples[-1]):
-            live = samples != 0
-            skipped = int(live.argmax())
-            samples = samples[skipped : len(samples) - int(live[::-1].argmax())]
-        offset = np.add.reduce(samples) / np.float32(len(samples))
+    samples, skipped = audio.samples, 0
+    if front_end.normalize:  # Before resampling, which would turn an offset's edges into clicks.
+        samples, skipped = _without_padding(samples)
+        samples = samples - float(np.add.reduce(samples)) / len(samples)
+    if audio.rate != front_end.rate:
+        samples = resample(Audio(samples, audio.rate), front_end.rate).samples
+    size, hop = len(window), front_end.hop
     padded = np.zeros(len(samples) + size, np.float32)
-    np.subtract(samples, offset, out=padded[size // 2 :][: len(samples)])
+    padded[size // 2 : size // 2 + len(samples)] = samples
     frames = np.ndarray((len(samples) // hop + 1, size), np.float32, padded, 0, (4 * hop, 4))
     # With "forward" scaling numpy stays in float32, and is several times as fast.
     power = np.abs(np.fft.rfft(frames * window, norm="forward"))
     power *= power
-    return Spectrum(power @ filters, skipped / front_end.rate, len(audio.samples) / audio.rate)
+    return Spectrum(power @ filters, skipped / audio.rate, len(audio.samples) / audio.rate)

@@ -94,8 +94,10 @@ def _unlabelled(source: Any) -> corpora.Corpus:
     elif isinstance(source, str | os.PathLike) and os.path.isdir(source):
         source = corpora.recordings(source, ANY_WORD)
     listed = corpora.load(source, purpose="all")
-    takes = (replace(take, word=ANY_WORD) for take in listed.utterances if take.is_word)
-    return replace(listed, utterances=tuple(takes))
+    spoken = tuple(replace(take, word=ANY_WORD) for take in listed.utterances if take.is_word)
+    if not spoken:
+        raise CorpusError(f"{listed.name}: holds no takes of any word")
+    return replace(listed, utterances=spoken)
 
 
 def adapt(
@@ -108,14 +110,14 @@ def adapt(
 ) -> Recognizer:
     """Return a copy of the model that fits the speaker of some takes, of any of its words."""
     listed = _unlabelled(corpus) if unlabelled else corpora.load(corpus)
-    listed, acoustics = replace(listed, empty_words=()), model.acoustics
+    acoustics = model.acoustics
     if not unlabelled and (
         new := sorted({u.word for u in listed.utterances if u.is_word} - set(model.words))
     ):
         raise CorpusError(f"{listed.name}: the model has no word {new[0]!r}; `add` adds words")
     with open_workers(jobs) as workers:
         material = read_material(listed.utterances, model.front_end, workers, progress)
-        selection = select(material, listed, range(len(listed.utterances)))
+        selection = select(material, listed, range(len(listed.utterances)), every_word=False)
         places = np.array([0 if unlabelled else model.index(word) for word in selection.vocabulary])
         words = np.where(selection.words < 0, selection.words, places[selection.words.clip(0)])
         clips, _ = replace(selection, words=words).clips([word.states for word in acoustics.words])

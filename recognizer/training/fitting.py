@@ -46,7 +46,6 @@ class _Training:
         self.selection, self.recipe, self.progress = selection, recipe, progress
         self.workers, self.rng = selection.material.workers, np.random.default_rng(recipe.seed)
         self.takes = int((selection.words >= 0).sum())
-        self.distinct = selection.distinct_takes()
         self.held = hold_out(selection, self.rng)
 
         front_end, sizes = selection.material.front_end, selection.sizes(recipe.states)
@@ -68,8 +67,7 @@ class _Training:
 
     def grow(self, acoustics: Acoustics, sizes: list[int]) -> Acoustics:
         """Iterate once at each number of mixtures, without the held-out takes."""
-        usual = FRAMES_A_GAUSSIAN * self.takes / self.distinct
-        frames = LEAST_FRAMES_A_GAUSSIAN if self.recipe.mixtures else usual
+        frames = LEAST_FRAMES_A_GAUSSIAN if self.recipe.mixtures else FRAMES_A_GAUSSIAN
         for done, size in enumerate(sizes, 1):
             acoustics = self.trainer.step(
                 self.trainer.grow(acoustics, size, frames), with_held=False
@@ -95,7 +93,7 @@ class _Training:
             DELTA_WEIGHT + FEW_TAKES_WEIGHT * len(full.words) / self.takes,
             self.rng,
         )
-        early, late = learning_rates(self.distinct, recipe.network_epochs)
+        early, late = learning_rates(self.selection.distinct_takes(), recipe.network_epochs)
 
         def report(done: int) -> None:
             self.progress("Learning features", done, len(early) + len(late))
@@ -120,7 +118,7 @@ class _Training:
         if recipe.mmi_passes and len(acoustics.words) > 1:
             self.progress("MMI", 0, 1)
             acoustics, objectives["mmi"] = train_mmi(
-                acoustics, self.workers, trainer.chunks, recipe.mmi_passes
+                acoustics, self.workers, trainer.chunks, recipe.mmi_passes, trainer.copies
             )
         return network.joined(acoustics) if network else acoustics, decision, objectives
 

@@ -31,7 +31,7 @@ class Chunk(NamedTuple):
 
     speech: Speech
     takes: np.ndarray  # Each clip's index among the utterances.
-    rates: set[int]  # Of the recordings.
+    lowest_rate: int  # Among the usable takes of words, if that is under HIGHEST_CHOSEN_RATE.
     errors: dict[int, str]  # By take; such a take's clip is an empty stand-in.
     fingerprints: np.ndarray  # Of each clip's recording.
 
@@ -53,7 +53,6 @@ class Material:
     errors: dict[int, str]  # Why a take could not be read.
     faults: dict[int, str]  # Why a take cannot be its word.
     frames: np.ndarray  # Of the clearly loud part.
-    speech_frames: np.ndarray  # Of the whole trimmed clip.
     pause_seconds: np.ndarray
     fingerprints: np.ndarray  # Equal for copies of one recording.
 
@@ -95,11 +94,12 @@ def _fingerprint(samples: np.ndarray) -> int:
 
 
 def _read(takes: list[tuple[int, Utterance]], front_end: FrontEnd) -> Chunk:
-    spectra, owners, rates, errors, prints = [], [], set(), {}, []
+    spectra, owners, rates, errors, prints = [], [], {}, {}, []
     for index, take in takes:
         try:
             recording = read_clip(take)
-            rates.add(recording.rate)
+            if take.is_word:
+                rates[len(spectra)] = recording.rate
             whole, own = spectrum(recording, front_end), _fingerprint(recording.samples)
         except AudioError as error:
             errors[index], own = str(error), 0
@@ -108,7 +108,11 @@ def _read(takes: list[tuple[int, Utterance]], front_end: FrontEnd) -> Chunk:
         spectra += pieces
         owners += [index] * len(pieces)
         prints += [own] * len(pieces)
-    return Chunk(find_speech(spectra, front_end), np.array(owners), rates, errors, np.array(prints))
+    speech = find_speech(spectra, front_end)
+    lowest = min(
+        [HIGHEST_CHOSEN_RATE, *(r for clip, r in rates.items() if not speech.faults[clip])]
+    )
+    return Chunk(speech, np.array(owners), lowest, errors, np.array(prints))
 
 
 def _summary(chunk: Chunk) -> tuple:
@@ -116,11 +120,10 @@ def _summary(chunk: Chunk) -> tuple:
     per_clip = (
         speech.faults,
         speech.stop - speech.first,
-        speech.layout.lengths,
         speech.pause_seconds,
         chunk.fingerprints,
     )
-    return chunk.takes, chunk.rates, chunk.errors, per_clip
+    return chunk.takes, chunk.lowest_rate, chunk.errors, per_clip
 
 
 def _first_rate(takes: list[tuple[int, Utterance]]) -> int:
@@ -155,21 +158,17 @@ def read_material(
 ) -> Material:
     """Read every take. A front end without a rate gets the band that all the takes have."""
     plan, shelves = _plan(utterances)
-    if not front_end.rate:
-        # Most corpora have one rate, so guess it from a few headers rather than read them all.
-        rate = min(HIGHEST_CHOSEN_RATE, *workers.map(_first_rate, plan))
-    else:
-        rate = front_end.rate
-    while True:
+    # Most corpora have one rate: guess it from a few headers, and read again if that was wrong.
+    rate = front_end.rate or min(HIGHEST_CHOSEN_RATE, *workers.map(_first_rate, plan))
+    for _ in range(2):
         settled, chunks = replace(front_end, rate=rate), []
         for chunk in workers.keep(_read, plan, settled):
             chunks.append(chunk)
             progress("Reading", len(chunks), len(plan))
         takes, rates, errors, per_clip = zip(*workers.map(_summary, chunks), strict=True)
-        lowest = min(set().union(*rates), default=rate)
-        if front_end.rate or lowest >= rate:
+        if front_end.rate or min(rates) == rate:
             break
-        rate = lowest
+        rate = min(rates)
 
     last_clips = np.zeros(len(utterances), np.int64)
     last_clips[np.concatenate(takes)] = np.arange(sum(map(len, takes)))

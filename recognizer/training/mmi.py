@@ -17,7 +17,7 @@ from recognizer.training.examples import Clips
 from recognizer.training.statistics import Accumulator, Statistics
 
 SCALE = 0.03  # Frames are far from independent; unscaled, no rival would ever count.
-DAMPING, PRIOR_FRAMES = 2.0, 25.0
+DAMPING, PRIOR_FRAMES = 2.0, 15.0
 LEAST_WEIGHT = (
     0.02  # A clip and word whose posterior is nearer than this to its label adds nothing.
 )
@@ -72,14 +72,14 @@ def _weigh(
     return Evidence(clamped, free, float(scores[right].sum()), len(scores))
 
 
-def _update(acoustics: Acoustics, evidence: Evidence, caution: float) -> Acoustics:
+def _update(acoustics: Acoustics, evidence: Evidence, caution: float, copies: float) -> Acoustics:
     words = []
     for w, word in enumerate(acoustics.words):
         mixtures = []
         for s, (old, stream) in enumerate(zip(word.mixtures, acoustics.streams, strict=True)):
             none = Moments(np.zeros((*old.weights.shape, 2 * len(stream.variance) + 1)))
             clamped, free = (side.moments.get(("word", w, s), none) for side in evidence[:2])
-            inertia = DAMPING * caution, PRIOR_FRAMES * caution
+            inertia = DAMPING * caution, PRIOR_FRAMES * caution * (1 + copies)
             floor = VARIANCE_FLOOR * stream.variance
             mixtures.append(extended_baum_welch(old, clamped, free, *inertia, floor))
         words.append(replace(word, mixtures=tuple(mixtures)))
@@ -87,7 +87,7 @@ def _update(acoustics: Acoustics, evidence: Evidence, caution: float) -> Acousti
 
 
 def train_mmi(
-    acoustics: Acoustics, workers: Workers, chunks: Sequence[Any], passes: int
+    acoustics: Acoustics, workers: Workers, chunks: Sequence[Any], passes: int, copies: float = 0
 ) -> tuple[Acoustics, list[float]]:
     """Return the better model, and the objective a clip before and after each kept step.
 
@@ -106,7 +106,7 @@ def train_mmi(
     evidence, caution = weigh(acoustics, True), 1.0
     history = [evidence.objective]
     while len(history) <= passes and evidence.clamped.frames and caution <= 4**BACK_OFFS:
-        trial = _update(acoustics, evidence, caution)
+        trial = _update(acoustics, evidence, caution, copies)
         outcome = weigh(trial, gather=len(history) < passes)
         if outcome.objective >= evidence.objective:
             acoustics, evidence = trial, outcome

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from numbers import Integral
 from typing import Any
 
 from recognizer.errors import ParameterError
@@ -11,15 +12,18 @@ from recognizer.features.augment import Augmentation
 STRONG = Augmentation()
 # Gaussians cannot learn to ignore a change as the network does, so theirs are smaller.
 MILD = Augmentation(
-    warp=0.06,
+    warp=0.04,
     formants=0.03,
     rhythm=0.3,
-    channel_db=3,
+    channel_db=2,
     wobble_db=1,
     expansion=0.15,
     noise_share=0.5,
     snr_db=(0, 35),
-    band_limit_share=0.35,
+    band_limit_share=0.25,
+    cropped_share=0.3,
+    clipped_share=0.2,
+    trimmed_share=0.35,
 )
 # Only what lies around a word: it shows silence to a model whose takes are tightly trimmed.
 SURROUNDINGS = Augmentation.none(noise_share=0.7, snr_db=(20, 50), padded_share=1)
@@ -41,11 +45,12 @@ class Recipe:
     impostor_share: float = 0.25  # Made-up other words that the network sees, for each take.
 
     def __post_init__(self) -> None:
-        for name, value in ("states", self.states), ("mixtures", self.mixtures):
-            if value is not None and value < 1:
-                raise ParameterError(f"{name} must be at least 1, not {value}")
-        if self.seed < 0:
-            raise ParameterError(f"the seed must not be negative, but is {self.seed}")
+        for name, least in ("states", 1), ("mixtures", 1), ("seed", 0):
+            if (value := getattr(self, name)) is None:
+                continue
+            if not isinstance(value, Integral) or int(value) < least:
+                raise ParameterError(f"{name} must be a whole number from {least}, not {value!r}")
+            object.__setattr__(self, name, int(value))  # JSON cannot hold numpy's integers.
 
     @classmethod
     def named(cls, recipe: str | Recipe, **changes: Any) -> Recipe:

@@ -21,7 +21,9 @@ MOST_HELD = 1500
 LEAST_SPEAKERS = 3  # To hold one out and still train on more than one.
 REPEATS = 20
 TAKES_A_VOICE = 10
-SHORT_SHARE = 0.2  # Of its word's usual length: such a take is a fragment.
+SHORT_SHARE = (
+    0.2  # Of its word's usual length: such a take is a fragment, and its inverse a sitting.
+)
 
 
 class WordSize(NamedTuple):
@@ -82,21 +84,24 @@ class Selection:
         return list(kept), [material.shelves[index] for index in used]
 
 
-def select(material: Material, corpus: Corpus, takes: Sequence[int]) -> Selection:
-    """Sort some of the material's takes into words, and leave out those that are unusable."""
+def select(
+    material: Material, corpus: Corpus, takes: Sequence[int], every_word: bool = True
+) -> Selection:
+    """Sort some of the material's takes into words, and leave out those that are unusable.
+
+    A word with no usable take is an error, or without ``every_word`` is dropped.
+    """
     utterances, name = material.utterances, corpus.name
-    vocabulary = sorted(
-        {*corpus.empty_words, *(utterances[t].word for t in takes if utterances[t].is_word)}
-    )
+    problems = {take: problem for take in takes if (problem := material.problem(take))}
+    usable = [take for take in takes if take not in problems]
+    named = {utterances[t].word for t in (takes if every_word else usable) if utterances[t].is_word}
+    vocabulary = sorted(named.union(corpus.empty_words if every_word else ()))
     if not vocabulary:
-        raise CorpusError(f"{name}: holds no takes of any word")
+        cause = f"no usable recording ({next(iter(problems.values()))})" if problems else None
+        raise CorpusError(f"{name}: {cause or 'holds no takes of any word'}")
     index = {word: at for at, word in enumerate(vocabulary)} | dict.fromkeys(NOISE_LABELS, NOISE)
-    words, problems = np.full(len(utterances), UNUSED, np.int32), {}
-    for take in takes:
-        if problem := material.problem(take):
-            problems[take] = problem
-        else:
-            words[take] = index.get(utterances[take].word, OTHER_WORD)
+    words = np.full(len(utterances), UNUSED, np.int32)
+    words[usable] = [index.get(utterances[take].word, OTHER_WORD) for take in usable]
 
     selection = Selection(material, corpus, vocabulary, words, [])
     for word, own in zip(vocabulary, selection.takes_by_word(), strict=True):
@@ -104,10 +109,12 @@ def select(material: Material, corpus: Corpus, takes: Sequence[int]) -> Selectio
             causes = (line for take, line in problems.items() if utterances[take].word == word)
             cause = next(causes, "its folder holds no audio")
             raise CorpusError(f"{name}: the word {word!r} has no usable take ({cause})")
-        lengths = material.speech_frames[own]
-        for take in own[lengths < SHORT_SHARE * np.median(lengths)].tolist():
-            words[take] = UNUSED
-            problems[take] = f"{utterances[take].path}: far shorter than the word's other takes"
+        lengths = material.frames[own]
+        shares = lengths / np.quantile(lengths, 0.5, method="lower")
+        for odd, cause in (shares < SHORT_SHARE, "shorter"), (shares > 1 / SHORT_SHARE, "longer"):
+            words[own[odd]] = UNUSED
+            for take in own[odd].tolist():
+                problems[take] = f"{utterances[take].path}: far {cause} than the word's other takes"
     selection.left_out.extend(problems[take] for take in sorted(problems))
     return selection
 
@@ -118,10 +125,8 @@ def hold_out(selection: Selection, rng: np.random.Generator) -> HeldOut:
     Every word keeps most of its takes.
     """
     words, utterances = selection.words, selection.material.utterances
-    held, speakers = (
-        np.zeros(len(words), bool),
-        Counter(take.speaker for take in selection.word_takes()),
-    )
+    held = np.zeros(len(words), bool)
+    speakers = Counter(take.speaker for take in selection.word_takes())
     wanted = min(HELD_SHARE * speakers.total(), MOST_HELD)
     by_speaker = None not in speakers and len(speakers) >= LEAST_SPEAKERS
     if by_speaker:
