@@ -68,6 +68,9 @@ def build(arguments: list[str]) -> typer.Typer:
 def main(arguments: list[str] | None = None) -> None:
     """Exit with 0 if every input was processed, 1 if one was not, and 2 for a wrong call."""
     arguments = sys.argv[1:] if arguments is None else arguments
+    for stream in "stdout", "stderr":
+        if getattr(sys, stream) is None:  # Closed by the caller, as with `>&-`.
+            setattr(sys, stream, open(os.devnull, "w", errors="backslashreplace"))  # noqa: SIM115
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -6,8 +6,8 @@ import typer
 
 import recognizer
 from recognizer.cli import common
-from recognizer.cli.train import save
-from recognizer.core.files import check_writable
+from recognizer.cli.train import check_output, save
+from recognizer.corpora.corpus import counted
 
 
 def adapt(
@@ -28,12 +28,13 @@ def adapt(
     Example:
       recognizer adapt commands my-takes/ -o mine.model
     """
-    check_writable(output)
+    check_output(output, corpus)
     with common.progress_bar() as progress:
         adapted = recognizer.adapt(
             common.open_model(model), corpus, unlabelled=unlabelled, jobs=jobs, progress=progress
         )
-    save(adapted, output, f"Adapted to {adapted.training['changes'][-1]['takes']:,} takes")
+    takes = adapted.training["changes"][-1]["takes"]
+    save(adapted, output, f"Adapted to {counted(takes, 'take')}")
 
 
 def add(
@@ -45,7 +46,7 @@ def add(
     Example:
       recognizer add commands new-words/ -o more.model
     """
-    check_writable(output)
+    check_output(output, corpus)
     with common.progress_bar() as progress:
         larger = recognizer.add(common.open_model(model), corpus, jobs=jobs, progress=progress)
     save(
@@ -66,5 +67,6 @@ def remove(
     Example:
       recognizer remove commands go stop -o fewer.model
     """
+    check_output(output)
     smaller = recognizer.remove(common.open_model(model), words)
-    save(smaller, output, f"{len(smaller.words):,} words remain")
+    save(smaller, output, f"Kept {counted(len(smaller.words), 'word')}")

@@ -55,15 +55,24 @@ def say(message: str) -> None:
     print(printable(message), file=sys.stderr)
 
 
-def with_thresholds(model: "Recognizer", thresholds: list[str] | None) -> "Recognizer":
-    """Apply ``--threshold`` values: one for all words first, then those for single words."""
+def parse_thresholds(thresholds: list[str] | None) -> list[tuple[float, str | None]]:
+    """Read ``--threshold`` values: those for all words first, then those for single words."""
+    parsed = []
     for text in sorted(thresholds or [], key=lambda text: "=" in text):
-        word, _, number = text.rpartition("=")
+        word, equals, number = text.rpartition("=")
         try:
             value = float(number)
         except ValueError:
-            raise ParameterError(f"--threshold {text}: expected 0.5 or WORD=0.5") from None
-        model = model.with_threshold(value, word or None)
+            value = -1
+        if not 0 <= value <= 1 or (equals and not word):
+            raise ParameterError(f"--threshold {text}: expected 0.5 or WORD=0.5, from 0 to 1")
+        parsed.append((value, word or None))
+    return parsed
+
+
+def with_thresholds(model: "Recognizer", thresholds: list[str] | None) -> "Recognizer":
+    for value, word in parse_thresholds(thresholds):
+        model = model.with_threshold(value, word)
     return model
 
 

@@ -1,16 +1,31 @@
 """`recognizer train`."""
 
+import os
 import time
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from recognizer.cli import common
+from recognizer.errors import ParameterError
 
 if TYPE_CHECKING:
     from recognizer.core.model import Recognizer
 
 OBJECTIVES = {"ml": "ML objective (log-likelihood a frame)", "mmi": "MMI objective (a clip)"}
+
+
+def check_output(output: str, corpus: str | None = None) -> None:
+    """Refuse a destination that would fail, or would destroy a recording or a manifest."""
+    from recognizer.core.files import check_writable
+    from recognizer.corpora.files import AUDIO_SUFFIXES
+    from recognizer.corpora.loading import TABLE_SUFFIXES
+
+    check_writable(output)
+    is_corpus = corpus and os.path.realpath(corpus) == os.path.realpath(output)
+    is_data = is_corpus or output.lower().endswith(AUDIO_SUFFIXES + TABLE_SUFFIXES)
+    if is_data and os.path.isfile(output):
+        raise ParameterError(f"{output}: is a recording or a manifest, not a model; it was kept")
 
 
 def save(model: "Recognizer", output: str, done: str) -> None:
@@ -56,9 +71,10 @@ def train(
       recognizer train my-words/ -o words.model
     """
     import recognizer
-    from recognizer.core.files import check_writable
+    from recognizer.corpora.corpus import counted
 
-    check_writable(output)
+    check_output(output, corpus)
+    common.parse_thresholds(threshold)  # A slip should not cost a whole training run.
     began = time.perf_counter()
     with common.progress_bar() as progress:
         model = recognizer.train(
@@ -75,6 +91,6 @@ def train(
         )
     for name, values in model.training["objectives"].items():
         common.say(f"{OBJECTIVES[name]} by iteration: {' '.join(f'{v:.4g}' for v in values)}")
-    size = f"{len(model.words):,} words on {model.training['takes']:,} takes"
+    size = f"{counted(len(model.words), 'word')} on {counted(model.training['takes'], 'take')}"
     model = common.with_thresholds(model, threshold)
     save(model, output, f"Trained {size} in {time.perf_counter() - began:.1f} s")
