@@ -1,0 +1,125 @@
+"""adapt, add and remove, on both recipes' models."""
+
+import shutil
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pytest
+from one_voice import one_voice
+from trained import RATE, WORDS, accuracy, both_recipes, content, said, takes, trained
+
+import recognizer
+from recognizer import Utterance
+from recognizer.errors import CorpusError, ParameterError
+
+
+def stranger(words, count, seed):
+    """Takes of a voice with a shorter vocal tract than any in training."""
+    own = (take for word in words for take in one_voice(word, count, seed=seed))
+    return [replace(take, rate=19000) for take in own]
+
+
+def fit(model, words):
+    """Return the mean margin of the stranger's unseen takes over their best rivals."""
+    tests, margins = stranger(words, 2, seed=1), []
+    for take, result in zip(tests, model.recognize_many(tests, jobs=1), strict=True):
+        scores = {word: score for word, score, _ in result.candidates}
+        margins.append(scores.pop(take.word) - max(scores.values()))
+    return np.mean(margins)
+
+
+@both_recipes
+@pytest.mark.parametrize("unlabelled", [False, True])
+def test_adapting_fits_the_speaker_and_leaves_the_old_model(recipe, unlabelled):
+    model, own = trained(recipe), stranger(WORDS, 2, seed=0)
+    before = content(model)
+    if unlabelled:
+        own = [replace(take, word="anything") for take in own]
+    adapted = recognizer.adapt(model, own, unlabelled=unlabelled, jobs=1)
+    assert fit(adapted, WORDS) > fit(model, WORDS)
+    assert accuracy(adapted, stranger(WORDS, 2, seed=1)) >= 0.85
+    assert content(model) == before
+    assert content(recognizer.adapt(model, own, unlabelled=unlabelled, jobs=2)) == content(adapted)
+
+
+@both_recipes
+@pytest.mark.parametrize("heard", [["yes"], ["go", "right", "up", "yes"]])
+def test_adapting_to_some_words_helps_them_and_spares_the_rest(recipe, heard):
+    model = trained(recipe)
+    adapted = recognizer.adapt(model, stranger(heard, 1, seed=0))
+    rest = stranger(sorted({*WORDS} - {*heard}), 2, seed=1)
+    assert adapted.words == WORDS and adapted.training["changes"][-1]["words"] == heard
+    assert fit(adapted, heard) > fit(model, heard)
+    assert accuracy(adapted, rest) >= accuracy(model, rest) - 0.15
+
+
+def test_unlabelled_recordings_may_be_a_plain_folder_or_a_list_of_paths(tmp_path):
+    paths = [shutil.copy(t.path, tmp_path / f"{n}.flac") for n, t in enumerate(takes(count=1))]
+    first, second = (recognizer.adapt(trained(), x, unlabelled=True) for x in (tmp_path, paths))
+    assert content(first) == content(second) and first.training["changes"][0]["takes"] == 8
+
+
+def test_a_word_whose_only_take_is_bad_does_not_stop_adapting():
+    silent = Utterance("silent.wav", "go", samples=np.zeros(RATE), rate=RATE)
+    adapted = recognizer.adapt(trained(), [*takes(["up", "yes"], 1), silent])
+    assert adapted.training["left_out"] == ["silent.wav: silent"]
+
+
+@cache
+def without_left_and_up(recipe):
+    return recognizer.train(takes(sorted({*WORDS} - {"left", "up"}), 14), recipe, jobs=1)
+
+
+@both_recipes
+def test_added_words_are_recognized_and_old_scores_stay(recipe, tmp_path):
+    old = without_left_and_up(recipe).with_threshold(0.2, "go")
+    old.save(tmp_path / "m")
+    new = recognizer.add(recognizer.load(tmp_path / "m"), takes(["left", "up"])[::3], jobs=1)
+    assert new.words == WORDS and new.decision == old.decision
+    assert accuracy(new, takes(["left", "up"], part="test")) >= 0.75
+    tests = takes(old.words, part="test")
+    assert accuracy(new, tests) >= accuracy(old, tests) - 0.1
+    before, after = (m.recognize(said("no"), RATE, word="go").log_clamped for m in (old, new))
+    assert after == pytest.approx(before, abs=0.01)
+    assert content(recognizer.adapt(new, takes(["left"], 1))) != content(new)
+
+
+@both_recipes
+def test_removing_leaves_the_other_scores_and_a_word_can_come_back_from_one_take(recipe):
+    model = trained(recipe).with_threshold(0.9, "go")
+    smaller = recognizer.remove(model, ["go", "down", "go"])
+    assert smaller.words == WORDS[2:] and not smaller.decision.word_thresholds
+    before, after = (
+        {word: score for word, score, _ in m.recognize(said("go"), RATE).candidates}
+        for m in (model, smaller)
+    )
+    assert after == pytest.approx({word: before[word] for word in WORDS[2:]}, abs=0.01)
+    back = recognizer.add(smaller, one_voice("down", 1))
+    assert back.recognize(one_voice("down", 1, seed=1)[0]).word == "down"
+    assert [change["kind"] for change in back.training["changes"]] == ["remove", "add"]
+
+
+NOISE = [Utterance("hiss", "go", samples=np.random.default_rng(0).normal(0, 0.1, RATE), rate=RATE)]
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "cause"),
+    [
+        (lambda m: recognizer.adapt(m, one_voice("go", 1, "fly")), CorpusError, "no word 'fly'"),
+        (lambda m: recognizer.adapt(m, NOISE), CorpusError, "hiss"),
+        (lambda m: recognizer.adapt(m, NOISE, unlabelled=True), CorpusError, r"^[^?]*hiss"),
+        (
+            lambda m: recognizer.adapt(m, one_voice("go", 1, "_unknown_"), unlabelled=True),
+            CorpusError,
+            "no",
+        ),
+        (lambda m: recognizer.add(m, one_voice("go", 1)), CorpusError, "already has 'go'"),
+        (lambda m: recognizer.add(m, one_voice("go", 1, "_unknown_")), CorpusError, "any word"),
+        (lambda m: recognizer.remove(m, "fly"), ParameterError, "no word 'fly'"),
+        (lambda m: recognizer.remove(m, WORDS), ParameterError, "at least one word"),
+    ],
+)
+def test_a_change_that_cannot_be_made_says_why(call, error, cause):
+    with pytest.raises(error, match=cause):
+        call(trained())
