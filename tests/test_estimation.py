@@ -126,9 +126,9 @@ def test_mmi_raises_clamped_minus_free_at_every_step():
 def test_mmi_throws_a_bad_step_away_and_tries_a_shorter_one(monkeypatch, bad_steps):
     acoustics, cautions, update = started()[1], [], mmi._update
 
-    def spoiled(old, evidence, caution):
+    def spoiled(old, evidence, caution, *rest):
         cautions.append(caution)
-        new = update(old, evidence, caution)
+        new = update(old, evidence, caution, *rest)
         return new.with_words(new.words[::-1]) if len(cautions) <= bad_steps else new
 
     monkeypatch.setattr(mmi, "_update", spoiled)
