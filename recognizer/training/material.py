@@ -94,7 +94,8 @@ def _fingerprint(samples: np.ndarray) -> int:
 
 
 def _read(takes: list[tuple[int, Utterance]], front_end: FrontEnd) -> Chunk:
-    spectra, owners, rates, errors, prints = [], [], {}, {}, []
+    spectra: list[Spectrum] = []
+    owners, rates, errors, prints = [], {}, {}, []
     for index, take in takes:
         try:
             recording = read_clip(take)
