@@ -34,6 +34,7 @@ class Augmentation:
     snr_db: tuple[float, float] = (-3, 32)
     reverb_share: float = 0.2
     band_limit_share: float = 0.2
+    codec_share: float = 0.1  # Weak bands are dropped, as at a low bit rate.
     cropped_share: float = 0.8  # Part of each margin is cut off.
     clipped_share: float = 0.1  # Each end is cut into the word.
     trimmed_share: float = 0.2  # The ends are cut at a level, as an automatic trimmer does.
@@ -178,6 +179,17 @@ def _channel(hz: np.ndarray, rate: int, how: Augmentation, draw: _Draws) -> np.n
     return (draw.curve(how.channel_db) * passed).astype(np.float32)
 
 
+def _drop_weak_bands(power: np.ndarray, layout: Layout, how: Augmentation, draw: _Draws) -> None:
+    """Zero what lies under a level that rises with frequency and shifts every few frames."""
+    rows = np.flatnonzero(layout.spread(draw.chosen(how.codec_share)))
+    shifts = draw.rng.standard_normal((len(rows) // 4 + 1, 7), np.float32).repeat(4, axis=0)
+    decibels = 2.5 * shifts[: len(rows)] @ draw.ripples - 7 * draw.ripples[1]
+    decibels -= layout.spread(draw.between(8, 22))[rows, None]
+    coded = power[rows]
+    level = coded.mean(axis=1, keepdims=True) * np.exp(decibels * np.float32(NEPERS_A_DECIBEL))
+    power[rows] = coded * (coded > np.minimum(level, coded.max(axis=1, keepdims=True) / 2))
+
+
 def vary(
     power: np.ndarray,
     layout: Layout,
@@ -206,4 +218,5 @@ def vary(
     _reverberate(power, layout, front_end.frame_seconds, how, draw)
     _add_noise(power, layout, how, draw)
     power *= layout.spread(_channel(hz, front_end.rate, how, draw))
+    _drop_weak_bands(power, layout, how, draw)
     return Varied(power, layout, np.where(added, -1, rows.round().astype(np.int64)))

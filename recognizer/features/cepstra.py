@@ -31,7 +31,8 @@ def cepstra(power: np.ndarray, layout: Layout, front_end: FrontEnd) -> np.ndarra
     peak = layout.max(energy) + LEAST_POWER
     gain = 1 / peak if front_end.normalize else np.ones_like(peak)
     floor = layout.max(power) * np.float32(10 ** (-front_end.dynamic_range_db / 10)) + LEAST_POWER
-    levels = np.maximum(power, layout.spread(floor)[:, None])
+    masking = energy * np.float32(10 ** (-front_end.masking_db / 10))
+    levels = np.maximum(power, np.maximum(layout.spread(floor), masking)[:, None])
     levels *= layout.spread(gain)[:, None]
     np.log(levels, out=levels)
     if front_end.compression:  # Gentler than a logarithm on the valleys, which noise fills.

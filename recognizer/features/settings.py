@@ -23,6 +23,7 @@ RANGES = {
     "network_cepstra": (2, 40),
     "compression": (0, 0.5),
     "dynamic_range_db": (10, 120),
+    "masking_db": (10, 200),
     "noise_subtraction": (0, 10),
     "mean_subtraction": (0, 1),
     "trim_db": (10, 120),
@@ -37,7 +38,7 @@ class FrontEnd:
     rate: int = 0  # 0: the lowest rate among the training takes, at most 16 kHz.
     window_seconds: float = 0.032
     hop_seconds: float = 0.02
-    preemphasis: float = 0.6
+    preemphasis: float = 0.8
     bands: int = 32
     low_hz: float = 60
     high_fraction: float = 0.95  # Of the Nyquist frequency: resamplers roll off above it.
@@ -46,6 +47,7 @@ class FrontEnd:
     network_cepstra: int = 20  # Fed to the learned stream of the accurate recipe.
     compression: float = 0.07  # The Box-Cox exponent on band power; 0 gives decibels.
     dynamic_range_db: float = 70
+    masking_db: float = 30  # The floor under each frame's mean: it fills a codec's holes.
     normalize: bool = True  # Remove the offset, outer digital zeros and the level.
     noise_subtraction: float = 2  # Times each band's quietest level.
     mean_subtraction: float = 0.2  # Subtracting the whole mean would remove the word itself.

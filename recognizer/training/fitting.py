@@ -28,6 +28,7 @@ from recognizer.training.selection import Selection, hold_out, provenance, selec
 USUAL_MIXTURES, MAX_MIXTURES = 8, 64
 FRAMES_A_GAUSSIAN = 40
 LEAST_FRAMES_A_GAUSSIAN = 10  # When the user asks for a number of mixtures.
+SURROUNDED_SHARE = 0.1  # Copies of each take with other surroundings; more where takes are few.
 MOST_COPIES = 16
 DELTA_WEIGHT = 0.45  # Beside the learned stream's 1.
 FEW_TAKES_WEIGHT = 2.0  # Added, over the takes a word: with few, the deltas are the surer stream.
@@ -60,7 +61,7 @@ class _Training:
         self.blank = Acoustics(front_end, streams, blank_words(sizes, streams))
 
         copies = min(recipe.copies + recipe.extra_copies / self.takes, MOST_COPIES)
-        plan = (SURROUNDINGS, min(40 / self.takes, 0.5) + 0.03), (MILD, copies)
+        plan = (SURROUNDINGS, min(40 / self.takes, 0.5) + SURROUNDED_SHARE), (MILD, copies)
         seed = int(self.rng.integers(1 << 32))
         examples = list(self.workers.keep(with_copies, self.clips, self.blank, plan, seed))
         self.trainer = BaumWelch(self.workers, examples, self.rng, copies)

@@ -21,7 +21,7 @@ FILTERS, PLACES, POOL = 28, 4, 4
 FILTER_SHARE = 0.28  # Of the bands.
 HIDDEN, BOTTLENECK = 96, 32
 REACHES = (1, 2, 4)
-PULL = 0.05  # The weight of plain likelihood, which keeps each mean among its own frames.
+PULL = 0.04  # The weight of plain likelihood, which keeps each mean among its own frames.
 
 
 class Batch(NamedTuple):

@@ -12,21 +12,23 @@ from recognizer.features.augment import Augmentation
 STRONG = Augmentation()
 # Gaussians cannot learn to ignore a change as the network does, so theirs are smaller.
 MILD = Augmentation(
-    warp=0.04,
+    warp=0.07,
     formants=0.03,
     rhythm=0.3,
-    channel_db=2,
+    channel_db=2.5,
     wobble_db=1,
     expansion=0.15,
     noise_share=0.5,
     snr_db=(0, 35),
     band_limit_share=0.25,
     cropped_share=0.3,
-    clipped_share=0.2,
+    clipped_share=0.15,
     trimmed_share=0.35,
 )
-# Only what lies around a word: it shows silence to a model whose takes are tightly trimmed.
-SURROUNDINGS = Augmentation.none(noise_share=0.7, snr_db=(20, 50), padded_share=1)
+# Only what happens to a recording, and not to a voice: silence around it, a line and a codec.
+SURROUNDINGS = Augmentation.none(
+    noise_share=0.7, snr_db=(20, 50), band_limit_share=0.5, codec_share=0.35, padded_share=0.6
+)
 
 
 @dataclass(frozen=True)
