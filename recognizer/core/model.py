@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from recognizer.audio import Audio
 from recognizer.core import storage
 from recognizer.core.acoustics import Acoustics, Word
 from recognizer.core.decision import Decision, score
@@ -21,7 +22,7 @@ from recognizer.core.threads import one_blas_thread
 from recognizer.errors import AudioError, ParameterError
 from recognizer.features.endpoints import FAULTS, SILENT, Speech, find_speech
 from recognizer.features.settings import FrontEnd
-from recognizer.features.spectra import Spectrum, spectrum
+from recognizer.features.spectra import spectra, spectrum
 
 BATCH_CLIPS = 128
 BATCH_FRAMES = 8192
@@ -177,22 +178,29 @@ class Recognizer:
 def _recognize_batch(
     clips: list[Clip], model: Recognizer, rate: int | None, word: str | None
 ) -> list[Result]:
-    results: dict[int, Result] = {}
-    waiting: dict[int, Spectrum] = {}
-    frames = 0
-    for index, clip in enumerate(clips):
-        try:
-            waiting[index] = spectrum(read_clip(clip, rate), model.front_end)
-            frames += len(waiting[index].power)
-        except AudioError as error:
-            results[index] = Result(error=str(error))
-        if waiting and (frames >= BATCH_FRAMES or index == len(clips) - 1):
-            speech = find_speech(list(waiting.values()), model.front_end)
-            results.update(zip(waiting, model.judge(speech, word), strict=True))
-            waiting, frames = {}, 0
-    for index, clip in enumerate(clips):
-        results[index].path = path_of(clip)
-    return [results[index] for index in range(len(clips))]
+    errors: dict[int, Result] = {}
+
+    def readable() -> Iterator[Audio]:
+        for index, clip in enumerate(clips):
+            try:
+                yield read_clip(clip, rate)
+            except AudioError as error:
+                errors[index] = Result(error=str(error))
+
+    judged, waiting, frames = [], [], 0
+    for heard in spectra(readable(), model.front_end):
+        waiting.append(heard)
+        frames += len(heard.power)
+        if frames >= BATCH_FRAMES:
+            judged += model.judge(find_speech(waiting, model.front_end), word)
+            waiting, frames = [], 0
+    if waiting:
+        judged += model.judge(find_speech(waiting, model.front_end), word)
+    remaining = iter(judged)
+    results = [errors.get(index) or next(remaining) for index in range(len(clips))]
+    for result, clip in zip(results, clips, strict=True):
+        result.path = path_of(clip)
+    return results
 
 
 def load(model: str | os.PathLike[str]) -> Recognizer:

@@ -1,13 +1,18 @@
 """Samples to mel band power."""
 
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from recognizer.audio import Audio, resample
+from recognizer.features.frames import Layout
 from recognizer.features.settings import FrontEnd
 
+GROUP_SAMPLES = 1 << 18
+BLOCK_SAMPLES = 1 << 16  # Of frames, at once: they should stay in the L2 cache.
 FLAT = 1e-5  # Of the samples' range.
 SLANEY_STEP = np.log(6.4) / 27  # Slaney's scale is linear to 1 kHz (15 mel), then logarithmic.
 
@@ -59,20 +64,56 @@ def _without_padding(samples: np.ndarray) -> tuple[np.ndarray, int]:
     return samples[min(first, len(samples) - after - 1) : len(samples) - after], first
 
 
-def spectrum(audio: Audio, front_end: FrontEnd) -> Spectrum:
-    """Return a recording's mel band power, at the front end's rate."""
-    window, filters = _matrices(front_end)
+def _cleaned(audio: Audio, front_end: FrontEnd) -> tuple[np.ndarray, float]:
+    """Return the samples at the front end's rate, and the seconds dropped from their start."""
     samples, skipped = audio.samples, 0
     if front_end.normalize:  # Before resampling, which would turn an offset's edges into clicks.
         samples, skipped = _without_padding(samples)
         samples = samples - float(np.add.reduce(samples)) / len(samples)
     if audio.rate != front_end.rate:
         samples = resample(Audio(samples, audio.rate), front_end.rate).samples
-    size, hop = len(window), front_end.hop
-    padded = np.zeros(len(samples) + size, np.float32)
-    padded[size // 2 : size // 2 + len(samples)] = samples
-    frames = np.ndarray((len(samples) // hop + 1, size), np.float32, padded, 0, (4 * hop, 4))
-    # With "forward" scaling numpy stays in float32, and is several times as fast.
-    power = np.abs(np.fft.rfft(frames * window, norm="forward"))
-    power *= power
-    return Spectrum(power @ filters, skipped / audio.rate, len(audio.samples) / audio.rate)
+    return samples, skipped / audio.rate
+
+
+def _transform(
+    clips: list[tuple[np.ndarray, float, float]], front_end: FrontEnd
+) -> Iterator[Spectrum]:
+    window, filters = _matrices(front_end)
+    size, hop, gap = len(window), front_end.hop, np.zeros(len(window), np.float32)
+    joined = np.concatenate([gap, *(part for clip in clips for part in (clip[0], gap))])
+    lengths = np.array([len(clip[0]) for clip in clips])
+    layout = Layout.of(lengths // hop + 1)
+    firsts = np.cumsum(lengths + size) - lengths - size // 2
+    starts = layout.spread(firsts) + layout.positions * hop
+    windows = np.ndarray((len(joined) - size + 1, size), np.float32, joined, 0, (4, 4))
+    power, step = np.empty((len(starts), front_end.bands), np.float32), BLOCK_SAMPLES // size
+    for first in range(0, len(starts), step):
+        frames = windows[starts[first : first + step]]
+        frames *= window
+        # With "forward" scaling numpy stays in float32, and is several times as fast.
+        bins = np.abs(np.fft.rfft(frames, norm="forward"))
+        bins *= bins
+        np.matmul(bins, filters, out=power[first : first + step])
+    for clip, (first, stop) in zip(clips, pairwise(layout.bounds.tolist()), strict=True):
+        yield Spectrum(power[first:stop], *clip[1:])
+
+
+def spectra(recordings: Iterable[Audio], front_end: FrontEnd) -> Iterator[Spectrum]:
+    """Yield each recording's mel band power.
+
+    Short clips are transformed together: long numpy calls let threads run side by side.
+    """
+    waiting, size = [], 0
+    for audio in recordings:
+        waiting.append((*_cleaned(audio, front_end), len(audio.samples) / audio.rate))
+        size += len(waiting[-1][0])
+        if size >= GROUP_SAMPLES:
+            yield from _transform(waiting, front_end)
+            waiting, size = [], 0
+    if waiting:
+        yield from _transform(waiting, front_end)
+
+
+def spectrum(audio: Audio, front_end: FrontEnd) -> Spectrum:
+    """Return one recording's mel band power."""
+    return next(spectra([audio], front_end))

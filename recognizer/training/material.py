@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -18,7 +18,7 @@ from recognizer.corpora import Utterance
 from recognizer.errors import AudioError
 from recognizer.features.endpoints import FAULTS, Speech, find_speech
 from recognizer.features.settings import HIGHEST_CHOSEN_RATE, FrontEnd
-from recognizer.features.spectra import Spectrum, spectrum
+from recognizer.features.spectra import Spectrum, spectra
 
 CHUNK_CLIPS = 320
 SHELF_CHUNKS = 16  # A shelf is a random sample of the corpus that one task can hold.
@@ -94,26 +94,28 @@ def _fingerprint(samples: np.ndarray) -> int:
 
 
 def _read(takes: list[tuple[int, Utterance]], front_end: FrontEnd) -> Chunk:
-    spectra: list[Spectrum] = []
-    owners, rates, errors, prints = [], {}, {}, []
-    for index, take in takes:
-        try:
-            recording = read_clip(take)
-            if take.is_word:
-                rates[len(spectra)] = recording.rate
-            whole, own = spectrum(recording, front_end), _fingerprint(recording.samples)
-        except AudioError as error:
-            errors[index], own = str(error), 0
-            whole = Spectrum(np.zeros((1, front_end.bands), np.float32), 0, 0)
-        pieces = _pieces(whole, front_end) if take.word in NOISE_LABELS else [whole]
-        spectra += pieces
-        owners += [index] * len(pieces)
-        prints += [own] * len(pieces)
-    speech = find_speech(spectra, front_end)
-    lowest = min(
-        [HIGHEST_CHOSEN_RATE, *(r for clip, r in rates.items() if not speech.faults[clip])]
-    )
-    return Chunk(speech, np.array(owners), lowest, errors, np.array(prints))
+    errors, rates, prints = {}, [], []
+
+    def recordings() -> Iterator[audio.Audio]:
+        for index, take in takes:
+            try:
+                recording = read_clip(take)
+            except AudioError as error:
+                errors[index] = str(error)
+                recording = audio.Audio(np.zeros(1, np.float32), front_end.rate)
+            rates.append(recording.rate if take.is_word else HIGHEST_CHOSEN_RATE)
+            prints.append(_fingerprint(recording.samples))
+            yield recording
+
+    pieces = [
+        _pieces(whole, front_end) if take.word in NOISE_LABELS else [whole]
+        for (_, take), whole in zip(takes, spectra(recordings(), front_end), strict=True)
+    ]
+    speech = find_speech([piece for own in pieces for piece in own], front_end)
+    per_take = [index for index, _ in takes], rates, prints
+    owners, clip_rates, clip_prints = (np.repeat(c, list(map(len, pieces))) for c in per_take)
+    lowest = int(clip_rates[speech.faults == 0].min(initial=HIGHEST_CHOSEN_RATE))
+    return Chunk(speech, owners, lowest, errors, clip_prints)
 
 
 def _summary(chunk: Chunk) -> tuple:
