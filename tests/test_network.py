@@ -7,6 +7,7 @@ from scipy.special import log_softmax
 from recognizer import FrontEnd
 from recognizer.features.frames import Layout
 from recognizer.features.transforms import apply
+from recognizer.training import bottleneck
 from recognizer.training.network import PULL, Batch, Network
 from recognizer.training.optimiser import Optimiser, orthogonalised
 
@@ -66,3 +67,9 @@ def test_adams_first_step_is_the_rate_on_the_given_rows_only():
     optimiser.steps = 1
     optimiser.adam(0, np.array([[500, -0.5]]), 0.1, np.array([1]))
     np.testing.assert_allclose(parameter, [[0, 0], [-0.1, 0.1], [0, 0]], rtol=1e-3)
+
+
+def test_sampled_classes_hold_every_word_of_a_batch_however_many():
+    columns = 2 + 5 * np.arange(201)
+    targets = columns[: 2 * bottleneck.ACTIVE_WORDS] + 3
+    assert set(targets) <= set(bottleneck._active(targets, columns, np.random.default_rng(0)))

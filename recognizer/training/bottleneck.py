@@ -108,7 +108,8 @@ def _active(targets: np.ndarray, columns: np.ndarray, rng: np.random.Generator) 
     words = Layout(columns - FIRST_STATE)
     chances = rng.random(len(words))
     chances[np.searchsorted(columns, targets[targets >= FIRST_STATE], "right") - 1] = -1
-    states = words.select(np.sort(np.argsort(chances)[:ACTIVE_WORDS]))[0]
+    count = max(ACTIVE_WORDS, np.count_nonzero(chances < 0))
+    states = words.select(np.sort(np.argsort(chances)[:count]))[0]
     return np.concatenate([np.arange(FIRST_STATE), FIRST_STATE + states])
 
 
