@@ -38,7 +38,7 @@ class FrontEnd:
     rate: int = 0  # 0: the lowest rate among the training takes, at most 16 kHz.
     window_seconds: float = 0.032
     hop_seconds: float = 0.02
-    preemphasis: float = 0.8
+    preemphasis: float = 0.7
     bands: int = 32
     low_hz: float = 60
     high_fraction: float = 0.95  # Of the Nyquist frequency: resamplers roll off above it.

@@ -22,7 +22,7 @@ PRIOR_MOVES = 5
 PRIOR_FRAMES = 80  # The pooled variance's weight in each Gaussian's own.
 VARIANCE_FLOOR = 0.05  # Of the pooled variance.
 LEAST_VARIANCE = 1e-3  # Features have about unit variance; identical takes would pool to zero.
-BACKGROUND_MIXTURES = 16
+BACKGROUND_MIXTURES = 8  # With more, silence starts to absorb weak fricatives.
 
 
 def _flat(states: int, dimensions: int) -> DiagonalMixtures:
