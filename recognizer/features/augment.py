@@ -34,7 +34,7 @@ class Augmentation:
     snr_db: tuple[float, float] = (-3, 32)
     reverb_share: float = 0.2
     band_limit_share: float = 0.2
-    codec_share: float = 0.1  # Weak bands are dropped, as at a low bit rate.
+    codec_share: float = 0.06  # Weak bands are dropped, as at a low bit rate.
     cropped_share: float = 0.8  # Part of each margin is cut off.
     clipped_share: float = 0.1  # Each end is cut into the word.
     trimmed_share: float = 0.2  # The ends are cut at a level, as an automatic trimmer does.

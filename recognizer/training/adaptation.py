@@ -25,7 +25,7 @@ from recognizer.training.statistics import Accumulator, Statistics, accumulate, 
 
 STATE_FRAMES, GAUSSIAN_FRAMES = 3, 20  # What the old means are worth, in frames.
 MOST_HEARD = 1000  # States that the shared shift is fitted to.
-SPEAKER_DELTA_WEIGHT = 0.65  # Deltas deserve more weight once they fit the speaker.
+SPEAKER_DELTA_WEIGHT = 0.9  # Deltas deserve more weight once they fit the speaker.
 UNLABELLED_ROUNDS = 4
 POSTERIOR_SCALE = 0.05
 ANY_WORD = "?"

@@ -30,7 +30,7 @@ FRAMES_A_GAUSSIAN = 40
 LEAST_FRAMES_A_GAUSSIAN = 10  # When the user asks for a number of mixtures.
 SURROUNDED_SHARE = 0.1  # Copies of each take with other surroundings; more where takes are few.
 MOST_COPIES = 16
-DELTA_WEIGHT = 0.45  # Beside the learned stream's 1.
+DELTA_WEIGHT = 0.5  # Beside the learned stream's 1.
 FEW_TAKES_WEIGHT = 2.0  # Added, over the takes a word: with few, the deltas are the surer stream.
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -21,8 +21,8 @@ DAMPING, PRIOR_FRAMES = 2.0, 15.0
 LEAST_WEIGHT = (
     0.02  # A clip and word whose posterior is nearer than this to its label adds nothing.
 )
-WHOLE_VOCABULARY = 48  # With more words, a chunk meets only its own words and their nearest.
-NEAREST = 2
+WHOLE_VOCABULARY = 48  # With more words, a few at a time meet only each other and their nearest.
+GROUP_WORDS, NEAREST = 3, 4
 BACK_OFFS = 2
 
 
@@ -49,11 +49,25 @@ def _nearest(acoustics: Acoustics) -> np.ndarray:
 def _weigh(
     clips: Clips, acoustics: Acoustics, nearest: np.ndarray | None, gather: bool
 ) -> Evidence:
+    groups = [own for _, own in clips.by_word()]
+    size = len(acoustics.words) if nearest is None else GROUP_WORDS
+    parts = (clips.select(np.concatenate(groups[at:][:size])) for at in range(0, len(groups), size))
+    return _total(_weigh_group(part, acoustics, nearest, gather) for part in parts)
+
+
+def _total(parts: Iterable[Evidence]) -> Evidence:
+    clamped, free, objective, clips = Statistics(), Statistics(), 0.0, 0
+    for part in parts:
+        clamped += part.clamped
+        free += part.free
+        objective, clips = objective + part.objective, clips + part.clips
+    return Evidence(clamped, free, objective, clips)
+
+
+def _weigh_group(
+    clips: Clips, acoustics: Acoustics, nearest: np.ndarray | None, gather: bool
+) -> Evidence:
     clamped, free = Statistics(), Statistics()
-    if clips.words.max() < 0:
-        return Evidence(clamped, free, 0.0, 0)
-    if clips.words.min() < 0:
-        clips = clips.select(np.flatnonzero(clips.words >= 0))
     words, rivals = np.arange(len(acoustics.words)), acoustics
     if nearest is not None:
         words = np.union1d(clips.words, nearest[clips.words])
@@ -96,12 +110,8 @@ def train_mmi(
     nearest = _nearest(acoustics) if len(acoustics.words) > WHOLE_VOCABULARY else None
 
     def weigh(model: Acoustics, gather: bool) -> Evidence:
-        clamped, free, objective, clips = Statistics(), Statistics(), 0.0, 0
-        for part in workers.map(_weigh, chunks, model, nearest, gather):
-            clamped += part.clamped
-            free += part.free
-            objective, clips = objective + part.objective, clips + part.clips
-        return Evidence(clamped, free, objective / clips, clips)
+        summed = _total(workers.map(_weigh, chunks, model, nearest, gather))
+        return summed._replace(objective=summed.objective / summed.clips)
 
     evidence, caution = weigh(acoustics, True), 1.0
     history = [evidence.objective]
