@@ -38,6 +38,7 @@ class Processes:
             assert self.scheduler.poll() is None, (folder / "log").read_text()
             time.sleep(0.05)
         self.url = json.loads(address.read_text())["address"]
+        Client(self.url, set_as_default=False, timeout=120).close()  # Wait until it answers.
 
     def start(self, role, *arguments, path=()):
         command = [sys.executable, "-m", "dask", role, "--host=127.0.0.1", "--no-dashboard"]

@@ -80,6 +80,7 @@ def started():
 
 
 def test_baum_welch_without_smoothing_never_lowers_the_likelihood(monkeypatch):
+    blank()  # Shared models must not be trained under the settings below.
     for name in "PRIOR_FRAMES", "PRIOR_MOVES", "VARIANCE_FLOOR":
         monkeypatch.setattr(baum_welch, name, 1e-6)
     trainer, acoustics = started()
