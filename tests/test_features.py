@@ -13,7 +13,7 @@ from recognizer.audio import Audio
 from recognizer.errors import ParameterError
 from recognizer.features.augment import Augmentation, vary
 from recognizer.features.cepstra import cepstra
-from recognizer.features.endpoints import find_speech
+from recognizer.features.endpoints import STEADY, find_speech
 from recognizer.features.frames import Layout
 from recognizer.features.spectra import band_edges_hz, spectrum
 
@@ -145,3 +145,8 @@ def test_augmentation_is_seeded_keeps_frames_in_order_and_can_be_turned_off():
     own = slice(layout.bounds[1])
     plain = varied(Augmentation.none(), 0).power
     np.testing.assert_allclose(plain[own], power[own], rtol=0.01, atol=1e-3 * power.max())
+
+
+def test_a_pure_hum_is_called_steady_and_not_short():
+    hum = np.sin(314 * np.arange(RATE, dtype=np.float32) / RATE)
+    assert find_speech([spectrum(Audio(hum, RATE), FRONT_END)], FRONT_END).faults[0] == STEADY

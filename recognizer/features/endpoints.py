@@ -74,7 +74,8 @@ def find_speech(clips: Sequence[Spectrum], front_end: FrontEnd) -> Speech:
 
     # Weigh each band by how far it rises over the clip's own noise, whatever that noise's colour.
     dead = level < -90
-    quiet = (level <= layout.spread(_low_level(level, layout, dead, 0.2) + 1e-3)) & ~dead
+    low = _low_level(level, layout, dead, 0.2)
+    quiet = (level <= layout.spread(low + 1e-3)) & ~dead
     weights = quiet.astype(np.float32)
     noise = layout.sum(power * weights[:, None]) / layout.sum(weights)[:, None]
     noise += (layout.max(power) * np.float32(0.003) + LEAST_POWER)[:, None]
@@ -92,7 +93,8 @@ def find_speech(clips: Sequence[Spectrum], front_end: FrontEnd) -> Speech:
     pauses = _longest_pause(loud, layout, round(LEAST_SYLLABLE_SECONDS / seconds))
 
     brief = layout.sum(heard.astype(np.int64)) * seconds < SHORTEST_WORD_SECONDS
-    steady = (floor > -LEAST_CONTRAST_DB) & (layout.lengths * seconds > 0.3)
+    # A pure hum rises over its own noise only where the clip's edges cut it.
+    steady = (np.where(brief, low, floor) > -LEAST_CONTRAST_DB) & (layout.lengths * seconds > 0.3)
     return Speech(
         power.take(rows, axis=0),
         kept,
