@@ -24,15 +24,16 @@ HIGHEST_THRESHOLD = 3.0  # Held-out takes from one sitting are easier than tomor
 USUAL_OTHER_WORDS = 0.7 + 2.3 * np.array([-1.47, -0.79, -0.37, 0, 0.37, 0.79, 1.47])
 OTHER_WORD_SHARE = 0.015  # How often the confidence expects to hear a word that is none of its own.
 REJECTED_SHARE = 0.04
+MOST_SCORES = 150_000  # Clips times words, or the cost would grow with the vocabulary's square.
 PRIOR_VOICES = 4  # What the usual threshold is worth, in held-out speakers.
 PRIOR_PRECISION = np.array([25.0, 2.0])  # Of the usual line's slope and offset.
 
 
-def _evidence(clips: Clips, acoustics: Acoustics) -> np.ndarray:
-    """Return the evidence, the argmax and the label of each held-out clip, as three rows."""
+def _evidence(clips: Clips, acoustics: Acoustics, stride: int) -> np.ndarray:
+    """Return the evidence, the argmax and the label of every ``stride``-th held-out clip, as rows."""
     if not clips.held.any():
         return np.empty((3, 0))
-    clips = clips.select(np.flatnonzero(clips.held))
+    clips = clips.select(np.flatnonzero(clips.held)[::stride])
     scores = score(acoustics, acoustics.features(clips.values, clips.layout), clips.layout)
     return np.array([scores.evidence, scores.log_likelihoods.argmax(axis=1), clips.words])
 
@@ -54,7 +55,8 @@ def calibrate(
     acoustics: Acoustics, workers: Workers, chunks: Sequence[Any], held: HeldOut
 ) -> Decision:
     """Return the decision rule for a model that has not seen the held-out takes."""
-    evidence, best, words = np.hstack(list(workers.map(_evidence, chunks, acoustics)))
+    stride = 1 + int(held.takes.sum()) * len(acoustics.words) // MOST_SCORES
+    evidence, best, words = np.hstack(list(workers.map(_evidence, chunks, acoustics, stride)))
     slope, offset = USUAL_LINES[len(acoustics.streams)]
     odds, known = slope * evidence + offset, words >= 0
     usual = USUAL_THRESHOLDS[held.by]
