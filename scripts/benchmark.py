@@ -129,7 +129,7 @@ def install(work):
     """Build a wheel, and install it in a new environment. hmmlearn goes there too, to be fair."""
     run(sys.executable, "-m", "build", "--outdir", work / "dist", SCRIPTS.parent)
     run(sys.executable, "-m", "venv", work / "venv")
-    run(work / "venv/bin/pip", "install", *(work / "dist").glob("*.whl"), "hmmlearn")
+    run(work / "venv/bin/pip", "install", *(work / "dist").glob("*.whl"), "hmmlearn", "librosa")
     return work / "venv/bin"
 
 

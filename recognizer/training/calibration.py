@@ -30,7 +30,7 @@ PRIOR_PRECISION = np.array([25.0, 2.0])  # Of the usual line's slope and offset.
 
 
 def _evidence(clips: Clips, acoustics: Acoustics, stride: int) -> np.ndarray:
-    """Return the evidence, the argmax and the label of every ``stride``-th held-out clip, as rows."""
+    """Return rows of evidence, argmax and label, for every ``stride``-th held-out clip."""
     if not clips.held.any():
         return np.empty((3, 0))
     clips = clips.select(np.flatnonzero(clips.held)[::stride])
