@@ -6,8 +6,9 @@ import typer
 
 import recognizer
 from recognizer.cli import common
-from recognizer.cli.train import check_output, save
+from recognizer.cli.train import save
 from recognizer.corpora.corpus import counted
+from recognizer.outputs import MODEL, check_output
 
 
 def adapt(
@@ -28,7 +29,7 @@ def adapt(
     Example:
       recognizer adapt commands my-takes/ -o mine.model
     """
-    check_output(output, corpus)
+    check_output(output, MODEL)
     with common.progress_bar() as progress:
         adapted = recognizer.adapt(
             common.open_model(model), corpus, unlabelled=unlabelled, jobs=jobs, progress=progress
@@ -46,7 +47,7 @@ def add(
     Example:
       recognizer add commands new-words/ -o more.model
     """
-    check_output(output, corpus)
+    check_output(output, MODEL)
     with common.progress_bar() as progress:
         larger = recognizer.add(common.open_model(model), corpus, jobs=jobs, progress=progress)
     save(
@@ -67,6 +68,6 @@ def remove(
     Example:
       recognizer remove commands go stop -o fewer.model
     """
-    check_output(output)
+    check_output(output, MODEL)
     smaller = recognizer.remove(common.open_model(model), words)
     save(smaller, output, f"Kept {counted(len(smaller.words), 'word')}")

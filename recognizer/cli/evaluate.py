@@ -1,7 +1,6 @@
 """`recognizer evaluate` and `recognizer crossval`."""
 
 import json
-import os
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,7 +8,7 @@ import typer
 
 from recognizer.cli import common
 from recognizer.cli.tables import print_table
-from recognizer.errors import ParameterError
+from recognizer.outputs import REPORT, RESULTS, check_outputs
 
 if TYPE_CHECKING:
     from recognizer.evaluation.report import Report
@@ -22,18 +21,6 @@ Page = Annotated[
 Sheet = Annotated[
     str | None, typer.Option("--csv", metavar="FILE.csv", help="Write each clip's result.")
 ]
-
-
-def check_outputs(outputs: list[str | None], inputs: list[str | None]) -> None:
-    """Refuse a destination that would fail or destroy an input, before the work is done."""
-    from recognizer.core.files import check_writable
-
-    taken = {os.path.realpath(path) for path in inputs if path}
-    for path in filter(None, outputs):
-        check_writable(path)
-        if os.path.realpath(path) in taken:
-            raise ParameterError(f"{path}: is already an input or output; choose another name")
-        taken.add(os.path.realpath(path))
 
 
 def _print_text(report: "Report") -> None:
@@ -94,7 +81,7 @@ def evaluate(
     """
     import recognizer
 
-    check_outputs([page, sheet], [model, corpus])
+    check_outputs([(page, REPORT), (sheet, RESULTS)], [model, corpus])
     opened = common.open_model(model, threshold)
     with common.progress_bar() as progress:
         report = recognizer.evaluate(
@@ -138,7 +125,7 @@ def crossval(
     """
     import recognizer
 
-    check_outputs([page, sheet], [corpus, *(features or [])])
+    check_outputs([(page, REPORT), (sheet, RESULTS)], [corpus, *(features or [])])
     with common.progress_bar() as progress:
         comparison = recognizer.crossval(
             corpus,

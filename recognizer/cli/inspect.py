@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from recognizer.cli import common
-from recognizer.cli.evaluate import check_outputs
 from recognizer.cli.tables import print_table
 from recognizer.errors import ParameterError
+from recognizer.outputs import PLOT, check_outputs
 
 if TYPE_CHECKING:
     from recognizer.core.results import Result
@@ -83,7 +83,7 @@ def inspect(
 
     if plot and audio is None:
         raise ParameterError("--plot draws one clip: give AUDIO after the model")
-    check_outputs([plot], [model, audio])
+    check_outputs([(plot, PLOT)], [model, audio])
     recognizer = common.open_model(model, threshold)
     if audio is None:
         if as_json:

@@ -10,6 +10,7 @@ import typer
 
 from recognizer.cli import common
 from recognizer.errors import AudioError, ParameterError
+from recognizer.outputs import LABELS, check_outputs, write_output
 
 if TYPE_CHECKING:
     import numpy as np
@@ -61,17 +62,16 @@ def listen(
       recognizer listen commands session.flac --labels session.txt
     """
     from recognizer.audio import stream
-    from recognizer.core.files import check_writable, write_atomically
+    from recognizer.corpora.audacity import is_track
     from recognizer.live.listener import Listener
     from recognizer.live.microphone import open_microphone
     from recognizer.live.segmenter import PAUSE_SECONDS
 
     if device is not None and audio is not None:
         raise ParameterError("--device picks a microphone, so it does not go with AUDIO")
-    if labels is not None:
-        check_writable(labels)
-        if os.path.realpath(labels) in {os.path.realpath(name) for name in (model, audio) if name}:
-            raise ParameterError(f"--labels {labels}: that would overwrite an input")
+    # A file can be heard again, so an earlier track waits for the end, where an equal one passes.
+    if labels is not None and not (audio and os.path.isfile(audio) and is_track(labels)):
+        check_outputs([(labels, LABELS)], [model, audio])
     recognizer = common.open_model(model, threshold)
     if audio is None:
         rate, blocks = open_microphone(device, rate, lambda: common.say("note: audio was dropped"))
@@ -100,7 +100,7 @@ def listen(
     finally:
         signal.signal(signal.SIGTERM, earlier)
         if labels is not None:
-            write_atomically(labels, bytes(track))
+            write_output(labels, LABELS, bytes(track))
     if endings:
         raise endings[0]
 

@@ -1,31 +1,17 @@
 """`recognizer train`."""
 
-import os
 import time
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from recognizer.cli import common
-from recognizer.errors import ParameterError
+from recognizer.outputs import MODEL, check_output
 
 if TYPE_CHECKING:
     from recognizer.core.model import Recognizer
 
 OBJECTIVES = {"ml": "ML objective (log-likelihood a frame)", "mmi": "MMI objective (a clip)"}
-
-
-def check_output(output: str, corpus: str | None = None) -> None:
-    """Refuse a destination that would fail, or would destroy a recording or a manifest."""
-    from recognizer.core.files import check_writable
-    from recognizer.corpora.files import AUDIO_SUFFIXES
-    from recognizer.corpora.loading import TABLE_SUFFIXES
-
-    check_writable(output)
-    is_corpus = corpus and os.path.realpath(corpus) == os.path.realpath(output)
-    is_data = is_corpus or output.lower().endswith(AUDIO_SUFFIXES + TABLE_SUFFIXES)
-    if is_data and os.path.isfile(output):
-        raise ParameterError(f"{output}: is a recording or a manifest, not a model; it was kept")
 
 
 def save(model: "Recognizer", output: str, done: str) -> None:
@@ -73,7 +59,7 @@ def train(
     import recognizer
     from recognizer.corpora.corpus import counted
 
-    check_output(output, corpus)
+    check_output(output, MODEL)
     common.parse_thresholds(threshold)  # A slip should not cost a whole training run.
     began = time.perf_counter()
     with common.progress_bar() as progress:

@@ -69,8 +69,12 @@ class Recognizer:
             decision = replace(self.decision, word_thresholds=own)
         return replace(self, decision=decision)
 
+    def to_bytes(self) -> bytes:
+        """Return what ``save`` writes. Equal models give equal bytes."""
+        return storage.to_bytes(self.acoustics, self.decision, self.training)
+
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model. If that fails, a file already at ``path`` stays as it was."""
+        """Write the model. It replaces only another model, which a failure leaves whole."""
         storage.write(path, self.acoustics, self.decision, self.training)
 
     def recognize(

@@ -19,6 +19,7 @@ from recognizer.errors import ModelError
 from recognizer.features.settings import FrontEnd
 from recognizer.features.transforms import Layer
 from recognizer.models.diagonal import DiagonalMixtures
+from recognizer.outputs import MODEL, write_output
 
 FORMAT_VERSION = 1
 KEY = "word-recognizer"
@@ -78,12 +79,10 @@ def to_bytes(acoustics: Acoustics, decision: Decision, training: Mapping[str, An
 
 
 def write(path: str | os.PathLike[str], *parts: Any) -> None:
-    from recognizer.core.files import write_atomically
-
     data = to_bytes(*parts)
     if len(data) > MAX_BYTES:
         raise ModelError(f"{path}: the model is past the limit of {MAX_BYTES >> 20} MB")
-    write_atomically(path, data)
+    write_output(path, MODEL, data)
 
 
 def _assemble(description: dict[str, Any], tensors: dict[str, np.ndarray]) -> Parts:

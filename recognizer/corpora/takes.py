@@ -9,6 +9,7 @@ from urllib.parse import unquote
 from recognizer.corpora.corpus import label
 from recognizer.corpora.files import CLUTTER
 from recognizer.errors import CorpusError
+from recognizer.files import draft
 
 # What a system forbids or hides, and a percent sign that would read as an escape.
 UNSAFE = re.compile(r'[\x00-\x1f\x7f-\x9f/\\:*?"<>|]|%(?=[0-9A-Fa-f]{2})|\A\.|\.\Z')
@@ -49,20 +50,15 @@ def add_take(corpus_folder: str | os.PathLike[str], word: str, wav: bytes) -> Pa
     """Save ``wav`` as the word's next take. It appears whole or not at all, and replaces none."""
     corpus = Path(corpus_folder)
     folder = corpus / word_folder(word)
-    draft = folder / f".{os.urandom(8).hex()}.part"  # hidden, so never listed as a take
     try:
         is_new = not folder.is_symlink() and not folder.exists()
         folder.mkdir(parents=True, exist_ok=True)
         if not folder.resolve().is_relative_to(corpus.resolve()):
             raise CorpusError(f"{folder}: a link that leads out of the corpus; nothing was saved")
         try:
-            with open(draft, "xb") as file:
-                file.write(wav)
-                file.flush()
-                os.fsync(file.fileno())
-            return _publish(draft)
+            with draft(folder, wav) as written:
+                return _publish(Path(written))
         finally:
-            draft.unlink(missing_ok=True)
             # A word folder with no take in it would stop training.
             if is_new and not os.listdir(folder):
                 folder.rmdir()
@@ -70,19 +66,19 @@ def add_take(corpus_folder: str | os.PathLike[str], word: str, wav: bytes) -> Pa
         raise CorpusError(f"{folder}: cannot save the take: {error.strerror}") from None
 
 
-def _publish(draft: Path) -> Path:
-    matches = map(TAKE_NAME.fullmatch, os.listdir(draft.parent))
+def _publish(written: Path) -> Path:
+    matches = map(TAKE_NAME.fullmatch, os.listdir(written.parent))
     numbers = itertools.count(max((int(match[1]) for match in matches if match), default=0) + 1)
     while True:
-        path = draft.with_name(f"take-{next(numbers):04d}.wav")
+        path = written.with_name(f"take-{next(numbers):04d}.wav")
         try:
             try:
-                os.link(draft, path)  # unlike a rename, it fails if the name is taken
+                os.link(written, path)  # unlike a rename, it fails if the name is taken
             except FileExistsError:
                 raise
             except OSError:  # a memory card has no hard links: claim the name, then fill it
                 path.touch(exist_ok=False)
-                os.replace(draft, path)
+                os.replace(written, path)
         except FileExistsError:
             continue
         return path

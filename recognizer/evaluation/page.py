@@ -9,7 +9,6 @@ from typing import NamedTuple
 import jinja2
 
 from recognizer import __version__, audio
-from recognizer.core.files import write_atomically
 from recognizer.core.sources import read_clip
 from recognizer.errors import AudioError
 from recognizer.evaluation import summary
@@ -17,6 +16,7 @@ from recognizer.evaluation.comparison import Comparison
 from recognizer.evaluation.outcomes import Outcome
 from recognizer.evaluation.report import Report
 from recognizer.features.settings import HIGHEST_CHOSEN_RATE
+from recognizer.outputs import REPORT, write_output
 
 MATRIX_WORDS = 40  # More cannot be labelled on one screen.
 MISTAKES = 24
@@ -85,4 +85,4 @@ def write_page(report: Report, path: str | os.PathLike[str]) -> None:
         mistakes=_worst(report.outcomes),
         version=__version__,
     )
-    write_atomically(path, page.encode(errors="backslashreplace"))
+    write_output(path, REPORT, f"{page}\n<!-- ".encode(errors="backslashreplace"))

@@ -9,10 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
-from recognizer.core.files import write_atomically
 from recognizer.errors import ParameterError
 from recognizer.evaluation.explanation import Explanation
 from recognizer.evaluation.lettering import Lettering
+from recognizer.outputs import PLOT, write_output
 
 FORMATS = ("png", "svg", "pdf")
 CANDIDATES = 10
@@ -113,4 +113,4 @@ def draw(shown: Explanation) -> Figure:
 def write_plot(shown: Explanation, path: str | os.PathLike[str]) -> None:
     image = io.BytesIO()
     draw(shown).savefig(image, format=format_of(path))
-    write_atomically(path, image.getvalue())
+    write_output(path, PLOT, image.getvalue())

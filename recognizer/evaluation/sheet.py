@@ -5,14 +5,14 @@ import io
 import os
 from typing import Any
 
-from recognizer.core.files import write_atomically
 from recognizer.evaluation.report import Report
 from recognizer.evaluation.summary import each_setting
+from recognizer.outputs import RESULTS, write_output
 
 FORMULA_SIGNS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")  # Some programs take the full-width ones too.
 COLUMNS = (
     *("path", "start", "end", "speaker", "label", "best", "word", "confidence", "correct"),
-    *("reason", "error", "clip_in_training", "speaker_in_training", "model", "fold"),
+    *("reason", "error", "clip_in_training", "speaker_in_training", "model", "fold", "checksum"),
 )
 
 
@@ -33,6 +33,7 @@ def write_sheet(report: Report, path: str | os.PathLike[str]) -> None:
             clip = o.clip.path, o.clip.start, o.clip.end, o.clip.speaker, o.label
             answer = o.best, o.word, o.confidence, o.correct, o.reason, o.error
             context = o.clip_seen, o.speaker_seen, setting.model, o.fold
-            writer.writerow(map(_cell, (*clip, *answer, *context)))
+            writer.writerow(map(_cell, (*clip, *answer, *context, "")))
+    body = text.getvalue().removesuffix('""\r\n')  # The checksum fills the last cell.
     # Excel reads UTF-8 only after a byte-order mark.
-    write_atomically(path, text.getvalue().encode("utf-8-sig", "backslashreplace"))
+    write_output(path, RESULTS, body.encode("utf-8-sig", "backslashreplace"))

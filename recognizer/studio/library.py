@@ -12,12 +12,12 @@ from pathlib import Path
 from typing import Any
 
 from recognizer import corpora
-from recognizer.core.files import write_atomically
 from recognizer.corpora import Utterance
 from recognizer.corpora.corpus import label
 from recognizer.corpora.files import scan
 from recognizer.corpora.folders import word_folders
 from recognizer.errors import CorpusError
+from recognizer.files import write_atomically
 
 HIDDEN = ".studio"
 LAYOUTS = ("folder per word", "flat")

@@ -13,6 +13,7 @@ from typing import Any
 from recognizer.core.model import Recognizer, load
 from recognizer.errors import CorpusError, ModelError, RecognizerError
 from recognizer.evaluation.checking import check
+from recognizer.files import write_atomically
 from recognizer.studio.library import Library
 from recognizer.training.fitting import train
 
@@ -77,7 +78,8 @@ class Trainer:
         model = train(
             ready, self.recipe, jobs=self.jobs, progress=partial(self._progress, "Training")
         )
-        model.save(library.own(MODEL))
+        # Not `save`, which would keep a damaged file.
+        write_atomically(library.own(MODEL), model.to_bytes())
         library.remember(OUTCOME, {"findings": findings, "takes": _signature(takes)})
         self.model = model
 

@@ -1,0 +1,82 @@
+"""The one guard on what we write: an output replaces only an earlier output of its own kind.
+
+To list what must be kept would leave holes, since recordings and labels come under any name.
+"""
+
+import os
+import re
+import zlib
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from recognizer.errors import ParameterError, RecognizerError
+from recognizer.files import FilePath, check_writable, write_atomically
+
+HEAD_BYTES = 256
+
+
+class Kind(NamedTuple):
+    """How to know a file that we wrote."""
+
+    name: str
+    start: bytes | None  # A regular expression for its first bytes. None: it is never replaced.
+    # For a kind that people edit: the file ends in a checksum of what stands before, then in this.
+    ending: bytes | None = None
+
+    def sealed(self, body: bytes) -> bytes:
+        if self.ending is None:
+            return body
+        return b"%bcrc32:%08x%b" % (body, zlib.crc32(body), self.ending)
+
+
+MODEL = Kind("a model", rb'.{8}\{"__metadata__":\{"word-recognizer"')
+REPORT = Kind("an unchanged report", rb"\s*<!doctype html>", b" -->\n")
+RESULTS = Kind("an unchanged table of results", rb"\xef\xbb\xbfpath,", b"\r\n")
+PLOT = Kind("a picture", rb"\x89PNG|%PDF|<\?xml.*<!DOCTYPE svg")
+# A track has no room for a checksum, so a corrected one cannot be told from ours.
+LABELS = Kind("this same label track", None)
+
+
+def _is_ours(path: FilePath, kind: Kind, data: bytes | None) -> bool:
+    with open(path, "rb") as file:
+        head = file.read(HEAD_BYTES)
+        if kind.start is None:
+            return data is not None and head + file.read(len(data)) == data
+        if not re.match(kind.start, head, re.S):
+            return False
+        if kind.ending is None:
+            return True
+        whole = head + file.read()
+    return whole == kind.sealed(whole[: -len(kind.sealed(b""))])
+
+
+def check_output(path: FilePath, kind: Kind, data: bytes | None = None) -> None:
+    """Refuse a destination that would fail or lose something. Call it before long work too."""
+    check_writable(path)
+    try:
+        if os.path.isfile(path) and os.path.getsize(path) and not _is_ours(path, kind, data):
+            raise ParameterError(
+                f"{path}: exists and is not {kind.name}, so it was kept; "
+                "choose another name, or remove it to overwrite it"
+            )
+    except OSError as error:
+        raise RecognizerError(f"{path}: cannot write: {error.strerror}") from error
+
+
+def check_outputs(
+    outputs: Iterable[tuple[str | None, Kind]], inputs: Iterable[str | None] = ()
+) -> None:
+    """Check a command's outputs, which must also differ from each other and from its inputs."""
+    taken = {os.path.realpath(path) for path in inputs if path}
+    for path, kind in outputs:
+        if path is not None:
+            check_output(path, kind)
+            if os.path.realpath(path) in taken:
+                raise ParameterError(f"{path}: is already an input or output; choose another name")
+            taken.add(os.path.realpath(path))
+
+
+def write_output(path: FilePath, kind: Kind, body: bytes) -> None:
+    data = kind.sealed(body)
+    check_output(path, kind, data)
+    write_atomically(path, data)
