@@ -70,9 +70,9 @@ def check_outputs(
     taken = {os.path.realpath(path) for path in inputs if path}
     for path, kind in outputs:
         if path is not None:
-            check_output(path, kind)
             if os.path.realpath(path) in taken:
-                raise ParameterError(f"{path}: is already an input or output; choose another name")
+                raise ParameterError(f"{path}: would overwrite what is already an input or output")
+            check_output(path, kind)
             taken.add(os.path.realpath(path))
 
 

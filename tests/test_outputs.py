@@ -53,9 +53,9 @@ def test_no_output_replaces_a_users_file_whatever_its_name(command, writer, kept
 
 @pytest.mark.parametrize("writer", WRITERS)
 def test_writing_again_over_an_empty_file_or_our_own_is_easy(command, writer):
-    Path("out.svg").touch()
-    assert [command(f"{WRITERS[writer]} out.svg")[0] for _ in range(2)] == [0, 0]
-    assert Path("out.svg").stat().st_size
+    Path(out := "out.txt" if writer == "labels" else "out.svg").touch()
+    assert [command(f"{WRITERS[writer]} {out}")[0] for _ in range(2)] == [0, 0]
+    assert Path(out).stat().st_size
 
 
 @pytest.mark.parametrize("writer", ["report", "results", "labels"])

@@ -69,14 +69,14 @@ def listen(
 
     if device is not None and audio is not None:
         raise ParameterError("--device picks a microphone, so it does not go with AUDIO")
-    # A file can be heard again, so an earlier track waits for the end, where an equal one passes.
-    if labels is not None and not (audio and os.path.isfile(audio) and is_track(labels)):
-        check_outputs([(labels, LABELS)], [model, audio])
     recognizer = common.open_model(model, threshold)
     if audio is None:
         rate, blocks = open_microphone(device, rate, lambda: common.say("note: audio was dropped"))
     else:
         rate, blocks = stream(audio, rate)
+    # A file can be heard again, so an earlier track waits for the end, where an equal one passes.
+    if labels is not None and not (audio and os.path.isfile(audio) and is_track(labels)):
+        check_outputs([(labels, LABELS)], [model, audio])
     pause = PAUSE_SECONDS if pause is None else pause
     listener = Listener(
         recognizer, rate, pause_seconds=pause, rejected=rejected, any_sound=any_sound
