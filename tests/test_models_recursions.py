@@ -14,9 +14,11 @@ from scipy.special import logsumexp
 
 import recognizer
 from recognizer.errors import ParameterError
-from recognizer.models import jit, lanes
+from recognizer.models import elementary, jit, lanes
 from recognizer.models.graph import Graph
-from recognizer.models.recursions import forward_backward, forward_ends, viterbi
+from recognizer.models.recursions import forward_backward, forward_ends, predictions, viterbi
+
+ROOT = Path(__file__).parent.parent
 
 
 @pytest.fixture(params=[False, True], ids=["uncompiled", "compiled"])
@@ -125,6 +127,24 @@ def test_impossible_and_empty_sequences_leave_their_neighbours_alone(form, shape
     assert not posteriors.arc_counts[1:3].any()
 
 
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("states", [1, 2, 7, 8, 21])
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_both_forms_give_the_same_bits(monkeypatch, shape, states, dtype):
+    rng = np.random.default_rng(states)
+    graph = Graph.from_matrix(*matrices(shape, states + (shape != "band"), rng))
+    spreads = np.repeat([0.01, 3, 800], 20)[:, None]
+    scores = rng.normal(0, spreads, (60, len(graph.start))).astype(dtype)
+    scores[40:][rng.random(scores[40:].shape) < 0.05] = -np.inf
+    whole, bounds, results = scores.round(), np.array([0, 1, 20, 20, 45, 60]), []
+    for compiled in False, True:
+        monkeypatch.setattr(jit, "worth_compiling", lambda seconds, answer=compiled: answer)
+        arrays = [forward_ends(graph, scores, bounds), predictions(graph, scores)]
+        arrays += [*viterbi(graph, scores, bounds), *viterbi(graph, whole, bounds)]
+        results.append([array.tobytes() for array in arrays])
+    assert results[0] == results[1]
+
+
 def test_indices_that_a_kernel_would_trust_are_refused():
     graph = Graph.from_matrix(np.ones(2) / 2, np.eye(2))
     stray = Graph(
@@ -143,10 +163,10 @@ def test_indices_that_a_kernel_would_trust_are_refused():
 
 
 def test_vector_exp_and_log_are_accurate_to_rounding():
-    def apply(x, exps, logs):
+    def apply(_, x, exps, logs):
         for at in range(0, len(x), lanes.WIDTH):
-            lanes.store(exps, at, lanes.WIDTH, lanes.exp(lanes.load(x, at, lanes.WIDTH)))
-            lanes.store(logs, at, lanes.WIDTH, lanes.log(lanes.load(exps, at, lanes.WIDTH)))
+            lanes.store(exps, at, lanes.WIDTH, elementary.exp(lanes.load(x, at, lanes.WIDTH)))
+            lanes.store(logs, at, lanes.WIDTH, elementary.log(lanes.load(exps, at, lanes.WIDTH)))
 
     x = np.r_[-np.inf, -800, 0, np.random.default_rng(0).uniform(-699, 699, 7997)]
     exps, logs = np.empty((2, len(x)))
@@ -170,6 +190,7 @@ def run(code, **options):
     command = [sys.executable, "-c", PRELUDE + code]
     done = subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
     assert done.returncode == 0, done.stderr
+    return done.stdout
 
 
 def test_one_clip_loads_no_compiler_and_many_clips_do():
@@ -181,15 +202,71 @@ assert not {"numba", "scipy", "recognizer.models.hmm"} & set(sys.modules)
 for _ in range(300):
     last = recursions.forward_ends(words, scores, bounds)
 assert "numba" in sys.modules
-np.testing.assert_allclose(first, last, rtol=1e-12)
+assert first.tobytes() == last.tobytes()
+""")
+
+
+def test_scores_do_not_depend_on_what_the_process_ran_before():
+    code = """
+import recognizer
+model = recognizer.load("digits")
+print(model.recognize(sys.argv[1]), recursions.forward_ends(word, scores, bounds).tolist())
+print("numba" in sys.modules)
+""".replace("sys.argv[1]", repr(str(next((ROOT / "corpora" / "demo").rglob("*.flac")))))
+    fresh = run(code).splitlines()
+    used = run("recursions.forward_backward(word, scores, bounds)" + code).splitlines()
+    assert (fresh.pop(), used.pop()) == ("False", "True")
+    assert fresh == used
+
+
+def copy_of_the_package(folder):
+    source, copy = Path(recognizer.__file__).parent, folder / "recognizer"
+    shutil.copytree(source, copy, ignore=shutil.ignore_patterns("__pycache__"))
+    return copy
+
+
+def test_the_cache_serves_a_second_process_but_not_an_upgrade(tmp_path):
+    (inlined,) = copy_of_the_package(tmp_path).rglob("elementary.py")
+    (tmp_path / "own.py").write_text("""
+from recognizer.models import elementary, jit, lanes
+@jit.kernel
+def apply(_, x):
+    lanes.store(x, 0, 8, elementary.exp(lanes.load(x, 0, 8)))
+""")
+    code = "import own; x = np.full(8, -20.0); own.apply(x); print('positive', x[0] > 0)"
+    options = {"cwd": tmp_path, "env": os.environ | {"NUMBA_DEBUG_CACHE": "1"}}
+    assert "positive True" in run(code, **options)
+    assert "data loaded" in run(code, **options)
+    inlined.write_text(inlined.read_text().replace("-700.0", "-7.0"))
+    assert "positive False" in run(code, **options)
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_child_forked_while_a_thread_compiles_can_compile():
+    run("""
+import signal, threading
+from numba.extending import overload
+from recognizer.models import jit
+compiling = threading.Event()
+def slow(): ...
+@overload(slow)
+def _():
+    compiling.set()
+    threading.Event().wait(0.5)
+    return lambda: 1
+first, second = jit.kernel(lambda _: slow()), jit.kernel(lambda _: 2)
+threading.Thread(target=first).start()
+assert compiling.wait(60)
+if not os.fork():
+    signal.alarm(30)
+    os._exit(first() + second() != 3)
+assert os.wait()[1] == 0
 """)
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 def test_kernels_run_with_nowhere_to_cache_from_threads_and_after_a_fork(tmp_path):
-    source, copy = Path(recognizer.__file__).parent, tmp_path / "recognizer"
-    shutil.copytree(source, copy, ignore=shutil.ignore_patterns("__pycache__"))
-    blocker = copy / "models" / "__pycache__"
+    blocker = copy_of_the_package(tmp_path) / "models" / "__pycache__"
     blocker.touch()  # Permissions would not stop root, but a file in the folder's place does.
     env = {key: value for key, value in os.environ.items() if not key.startswith("NUMBA")}
     env |= {"HOME": str(blocker), "XDG_CACHE_HOME": str(blocker)}

@@ -9,17 +9,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recognizer.models.jit import helper, kernel
+from recognizer.models.elementary import exp, log
+from recognizer.models.jit import Stamp, helper, kernel
 from recognizer.models.kernels import LOWEST, Array
 from recognizer.models.lanes import (
     WIDTH,
     Vector,
-    exp,
     gather,
     lane_sum,
     load,
-    log,
     maximum,
+    multiply_add,
     splat,
     store,
 )
@@ -61,24 +61,25 @@ def _components(p: Whitened, state: int, block: Array, count: int, scores: Array
     for mixture in range(p.mixtures):
         g = state * p.mixtures + mixture
         for at in range(0, count, STRIDE):
-            a = b = c = d = splat(p.offsets[g])
+            a = b = c = d = splat(-p.offsets[g])
             entry = 0
             for i in range(p.dimensions):
                 za = zb = zc = zd = splat(0.0)
                 for j in range(0 if p.full else i, i + 1):
                     mean, x = splat(p.means[np.uint64(g), np.uint64(j)]), j * BLOCK + at
                     factor = splat(p.factors[np.uint64(g), np.uint64(entry)])
-                    za = za + factor * _centred(block, x, mean)
-                    zb = zb + factor * _centred(block, x + WIDTH, mean)
-                    zc = zc + factor * _centred(block, x + 2 * WIDTH, mean)
-                    zd = zd + factor * _centred(block, x + 3 * WIDTH, mean)
+                    za = multiply_add(factor, _centred(block, x, mean), za)
+                    zb = multiply_add(factor, _centred(block, x + WIDTH, mean), zb)
+                    zc = multiply_add(factor, _centred(block, x + 2 * WIDTH, mean), zc)
+                    zd = multiply_add(factor, _centred(block, x + 3 * WIDTH, mean), zd)
                     entry += 1
-                a, b, c, d = a - za * za, b - zb * zb, c - zc * zc, d - zd * zd
+                a, b = multiply_add(za, za, a), multiply_add(zb, zb, b)
+                c, d = multiply_add(zc, zc, c), multiply_add(zd, zd, d)
             to, least = mixture * BLOCK + at, splat(-np.inf)  # It replaces an overflow's NaN.
-            store(scores, to, WIDTH, maximum(a, least))
-            store(scores, to + WIDTH, WIDTH, maximum(b, least))
-            store(scores, to + 2 * WIDTH, WIDTH, maximum(c, least))
-            store(scores, to + 3 * WIDTH, WIDTH, maximum(d, least))
+            store(scores, to, WIDTH, maximum(splat(0.0) - a, least))
+            store(scores, to + WIDTH, WIDTH, maximum(splat(0.0) - b, least))
+            store(scores, to + 2 * WIDTH, WIDTH, maximum(splat(0.0) - c, least))
+            store(scores, to + 3 * WIDTH, WIDTH, maximum(splat(0.0) - d, least))
 
 
 @helper
@@ -95,7 +96,7 @@ def _mix(scores: Array, at: int) -> tuple[Vector, Vector]:
 
 
 @kernel
-def log_densities(p: Whitened, frames: Array, out: Array) -> None:
+def log_densities(_: Stamp, p: Whitened, frames: Array, out: Array) -> None:
     """Fill ``out`` (frames, states) from flat frames."""
     block, scores = np.empty(p.dimensions * BLOCK), np.empty(p.mixtures * BLOCK)
     rows = np.empty(BLOCK, np.int64)
@@ -112,7 +113,7 @@ def log_densities(p: Whitened, frames: Array, out: Array) -> None:
 
 
 @kernel
-def add_moments(p: Whitened, frames: Array, occupancy: Array, table: Array) -> None:
+def add_moments(_: Stamp, p: Whitened, frames: Array, occupancy: Array, table: Array) -> None:
     """Add posterior-weighted sums of y = x - mean to each Gaussian's row of ``table``.
 
     A row is [y, y * y, 1] as in ``Moments``, then for full covariance y_i y_j for each j < i.
@@ -158,12 +159,13 @@ def _add_block(
             y = _centred(block, i * BLOCK + at, mean)
             product = y * load(weights, base + at, WIDTH)
             store(weighted, at, WIDTH, product)
-            sums, squares = sums + product, squares + product * y
+            sums, squares = sums + product, multiply_add(product, y, squares)
         table[g, i] += lane_sum(sums)
         table[g, size + i] += lane_sum(squares)
         for j in range(i if p.full else 0):
             mean, total = splat(p.means[g, j]), splat(0.0)
             for at in range(0, BLOCK, WIDTH):
-                total = total + load(weighted, at, WIDTH) * _centred(block, j * BLOCK + at, mean)
+                y = _centred(block, j * BLOCK + at, mean)
+                total = multiply_add(load(weighted, at, WIDTH), y, total)
             table[g, entry] += lane_sum(total)
             entry += 1

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from recognizer.models import checks
 from recognizer.models.discrete import draw, normalise
 from recognizer.models.graph import log_of
-from recognizer.models.jit import kernel
+from recognizer.models.jit import Stamp, kernel
 
 
 class Emissions(ABC):
@@ -62,7 +62,7 @@ class Emissions(ABC):
 
 
 @kernel
-def _count(symbols: np.ndarray, occupancy: np.ndarray, counts: np.ndarray) -> None:
+def _count(_: Stamp, symbols: np.ndarray, occupancy: np.ndarray, counts: np.ndarray) -> None:
     for t in range(len(symbols)):
         symbol = np.uint64(symbols[t])
         for state in range(occupancy.shape[1]):

@@ -97,9 +97,11 @@ class Graph:
         """Turn every arc round, and swap the start and final weights."""
         return Graph(self.final, self.start, self.targets, self.sources, self.weights, self.columns)
 
-    @property
+    @cached_property
     def is_dense(self) -> bool:
-        return len(self.weights) > 0.6 * len(self.start) ** 2
+        """Whether the scaled loops suit it. In a left-to-right graph, early states underflow."""
+        returns = bool((self.targets < self.sources).any())
+        return returns and len(self.weights) > 0.6 * len(self.start) ** 2
 
     @cached_property
     def column_count(self) -> int:

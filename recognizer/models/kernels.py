@@ -2,21 +2,24 @@
 
 ``emissions`` is flat, with ``stride`` columns to a frame. A lattice is flat too: rows of padded
 states, after a margin of one vector, which the lanes of a tile that hold no arc may reach into.
+
+Forward keeps alpha as exp(lattice) * factors, with each factor near 1. That spares a log a state.
 """
 
 import numpy as np
 
+from recognizer.models.elementary import LN2, exp, log
 from recognizer.models.graph import Tiles
-from recognizer.models.jit import helper, kernel
+from recognizer.models.jit import Stamp, helper, kernel
 from recognizer.models.lanes import (
     WIDTH,
     Vector,
-    exp,
+    exponent,
     gather,
     lane_max,
     lane_sum,
     load,
-    log,
+    mantissa,
     maximum,
     minimum,
     splat,
@@ -31,43 +34,46 @@ LOWEST = -1e308  # Stands in for a peak of minus infinity, where a difference wo
 
 @helper
 def _arriving(g: Tiles, lattice: Array, row: int, tile: int) -> Vector:
-    """Return log alpha(i) + log a(i, j) for the arcs of one tile."""
+    """Return lattice(i) + log a(i, j) for the arcs of one tile."""
     return load(lattice, row + g.origins[tile], g.width) + load(
         g.log_weights, tile * g.width, g.width
     )
 
 
 @helper
-def _step(g: Tiles, lattice: Array, row: int, block: int) -> tuple[Vector, Vector]:
+def _step(g: Tiles, lattice: Array, factors: Array, row: int, block: int) -> tuple[Vector, Vector]:
     """Return the sum over i of alpha(i) a(i, j) for a block of j, as exp(peak) * total."""
-    first, stop, one = g.firsts[block], g.firsts[block + 1], splat(1.0)
+    first, stop = g.firsts[block], g.firsts[block + 1]
     if first == stop:
         return splat(LOWEST), splat(0.0)
     value = _arriving(g, lattice, row, first)
     peak = maximum(value, splat(LOWEST))
-    total = where_greater(value, splat(LOWEST), one, splat(0.0))
-    for tile in range(first + 1, stop):  # A running peak saves one exp: its own term is 1.
+    factor = load(factors, row + g.origins[first], g.width)
+    total = where_greater(value, splat(LOWEST), factor, splat(0.0))
+    for tile in range(first + 1, stop):  # A running peak saves one exp: its own is 1.
         value = _arriving(g, lattice, row, tile)
+        factor = load(factors, row + g.origins[tile], g.width)
         higher = maximum(value, peak)
         ratio = exp(minimum(value, peak) - higher)
-        total = where_greater(value, peak, total * ratio + one, total + ratio)
+        total = where_greater(value, peak, total * ratio + factor, total + factor * ratio)
         peak = higher
     return peak, total
 
 
 @kernel
 def forward(
-    g: Tiles, emissions: Array, stride: int, spans: Array, ends: Array, predicted: Array
+    _: Stamp, g: Tiles, emissions: Array, stride: int, spans: Array, ends: Array, predicted: Array
 ) -> None:
     """Fill a row of ``ends`` for each span (sequence, first frame, stop).
 
     Unless it is empty, ``predicted`` gets each frame's log alpha before the emission.
     """
-    lattice = np.zeros(2 * len(g.columns) + 2 * g.width)
+    size = 2 * len(g.columns) + 2 * g.width
+    lattice, factors = np.zeros(size), np.zeros(size)
     for n in range(len(spans)):
         sequence, first, stop = spans[n, 0], spans[n, 1], spans[n, 2]
-        row = _sweep(g, emissions, stride, first, stop, lattice, 1, predicted)
-        _finish(g, lattice, row, ends, sequence)
+        row = _sweep(g, emissions, stride, first, stop, lattice, factors, 1, predicted)
+        _finish(g, lattice, factors, row, ends, sequence)
 
 
 @helper
@@ -78,31 +84,35 @@ def _sweep(
     first: int,
     stop: int,
     lattice: Array,
+    factors: Array,
     wrap: int,
     predicted: Array,
 ) -> int:
-    """Write frame t's log alpha to row ``t & wrap``, and return where the last row begins."""
+    """Write frame t's alpha to row ``t & wrap``, and return where the last row begins."""
     width, padded, row = g.width, len(g.columns), 0
     for t in range(first, stop):
         before, row = row, width + ((t - first) & wrap) * padded
         for block in range(len(g.firsts) - 1):
             at = block * width
             if t == first:
-                value = load(g.log_start, at, width)
+                value, factor = load(g.log_start, at, width), splat(1.0)
             else:
-                peak, total = _step(g, lattice, before, block)
-                value = peak + log(total)
+                peak, total = _step(g, lattice, factors, before, block)
+                value, factor = peak + exponent(total) * splat(LN2), mantissa(total)
+                value = where_greater(total, splat(0.0), value, splat(-np.inf))
             if len(predicted):
-                store(predicted, t * padded + at, width, value)
+                store(predicted, t * padded + at, width, value + log(factor))
+            store(factors, row + at, width, factor)
             value = value + gather(emissions, t * stride, g.columns, at, width)
             store(lattice, row + at, width, value)
     return row
 
 
 @helper
-def _finish(g: Tiles, lattice: Array, row: int, ends: Array, sequence: int) -> None:
+def _finish(g: Tiles, lattice: Array, factors: Array, row: int, ends: Array, sequence: int) -> None:
     for at in range(0, len(g.columns), g.width):
         value = load(lattice, row + at, g.width) + load(g.log_final, at, g.width)
+        value = value + log(load(factors, row + at, g.width))
         store(ends, sequence * len(g.columns) + at, g.width, value)
 
 
@@ -147,6 +157,7 @@ def export(
 
 @kernel
 def forward_backward(
+    _: Stamp,
     g: Tiles,
     emissions: Array,
     stride: int,
@@ -163,12 +174,13 @@ def forward_backward(
     padded, longest = len(g.columns), 0
     for n in range(len(spans)):
         longest = max(longest, spans[n, 2] - spans[n, 1])
-    lattice, gamma = np.zeros(longest * padded + 2 * WIDTH), np.zeros(longest * padded + 2 * WIDTH)
+    size = longest * padded + 2 * WIDTH
+    lattice, factors, gamma = np.zeros(size), np.zeros(size), np.zeros(size)
     ends, flows = np.empty(padded), np.empty(len(g.log_weights))
     for n in range(len(spans)):
         sequence, first, stop = spans[n, 0], spans[n, 1], spans[n, 2]
-        last = _sweep(g, emissions, stride, first, stop, lattice, -1, ends[:0])
-        _finish(g, lattice, last, ends, 0)
+        last = _sweep(g, emissions, stride, first, stop, lattice, factors, -1, ends[:0])
+        _finish(g, lattice, factors, last, ends, 0)
         gamma[:last], flows[:] = 0.0, 0.0
         totals[sequence] = last_posteriors(ends, 0, padded, gamma, last)
         for before in range(last - padded, WIDTH - 1, -padded):
@@ -176,11 +188,12 @@ def forward_backward(
                 here = load(gamma, before + padded + block * WIDTH, WIDTH)
                 if lane_max(here) <= least:
                     continue
-                peak, total = _step(g, lattice, before, block)
-                here = _flush(here, least) * (splat(1.0) / maximum(total, splat(1.0)))
+                peak, total = _step(g, lattice, factors, before, block)
+                here = _flush(here, least) * (splat(1.0) / maximum(total, splat(0.5)))
                 for tile in range(g.firsts[block], g.firsts[block + 1]):
-                    xi = here * exp(_arriving(g, lattice, before, tile) - peak)
                     source = before + g.origins[tile]
+                    share = here * load(factors, source, WIDTH)
+                    xi = share * exp(_arriving(g, lattice, before, tile) - peak)
                     store(gamma, source, WIDTH, load(gamma, source, WIDTH) + xi)
                     store(flows, tile * WIDTH, WIDTH, load(flows, tile * WIDTH, WIDTH) + xi)
         export(gamma, g.states, padded, first, stop, least, occupancy)
@@ -190,11 +203,21 @@ def forward_backward(
 
 @kernel
 def viterbi(
-    g: Tiles, emissions: Array, stride: int, spans: Array, pointers: Array, best: Array, path: Array
+    _: Stamp,
+    g: Tiles,
+    emissions: Array,
+    stride: int,
+    spans: Array,
+    pointers: Array,
+    best: Array,
+    path: Array,
 ) -> None:
-    """Ties go to the lowest state. ``pointers`` is scratch for the longest span."""
+    """Ties go to the lowest state. ``best`` arrives as minus infinity.
+
+    ``pointers`` is scratch for the longest span.
+    """
     width, padded = g.width, len(g.columns)
-    lattice, ends = np.zeros(2 * padded + 2 * width), np.empty(padded)
+    lattice = np.zeros(2 * padded + 2 * width)
     for n in range(len(spans)):
         sequence, first, stop, row = spans[n, 0], spans[n, 1], spans[n, 2], 0
         for t in range(stop - first):
@@ -217,13 +240,11 @@ def viterbi(
                     store(pointers, t * g.states + at, width, origin)
                 peak = peak + gather(emissions, (first + t) * stride, g.columns, at, width)
                 store(lattice, row + at, width, peak)
-        _finish(g, lattice, row, ends, 0)
         state = 0
         for other in range(g.states):
-            if ends[other] > ends[state]:
-                state = other
-        best[sequence] = ends[state]
-        if ends[state] > -np.inf:
+            if lattice[row + other] + g.log_final[other] > best[sequence]:
+                state, best[sequence] = other, lattice[row + other] + g.log_final[other]
+        if best[sequence] > -np.inf:
             for t in range(stop - first - 1, 0, -1):
                 path[np.uint64(first + t)] = state
                 lane = 0 if g.by_row else state % width

@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 
 WIDTH = 8
-EXP_FLOOR = -700.0  # exp gives zero below this, so that it never makes a denormal.
+ROUNDER = 1.5 * 2**52  # Adding it leaves the nearest integer in the low bits.
+ROOT_HALF_BITS = 0x3FE6A09E667F3BCD
+FRACTION_BITS = 52
 
 Vector = Any
 
@@ -43,15 +45,26 @@ def where_greater(a: Vector, b: Vector, yes: Vector, no: Vector) -> Vector:
     return np.where(a > b, yes, no)
 
 
-def exp(vector: Vector) -> Vector:
-    """For arguments up to 700."""
-    return np.exp(np.maximum(vector, EXP_FLOOR)) * (vector > EXP_FLOOR)
+def times_two_to(vector: Vector, rounded: Vector) -> Vector:
+    """Multiply by 2^n, where ``rounded`` is n + ROUNDER. The result must be a normal number."""
+    return (vector.view(np.int64) + (rounded.view(np.int64) << FRACTION_BITS)).view(np.float64)
 
 
-def log(vector: Vector) -> Vector:
-    """For zero and positive normal numbers."""
-    with np.errstate(divide="ignore"):
-        return np.log(vector)
+def exponent(vector: Vector) -> Vector:
+    """Return the n of 2^n m, where m is between 0.71 and 1.41."""
+    return (vector.view(np.int64) - ROOT_HALF_BITS) >> FRACTION_BITS
+
+
+def mantissa(vector: Vector) -> Vector:
+    """Return that m."""
+    return (vector.view(np.int64) - (exponent(vector) << FRACTION_BITS)).view(np.float64)
+
+
+# Compiled, the rest round differently. They are for kernels that never run uncompiled.
+
+
+def multiply_add(a: Vector, b: Vector, c: Vector) -> Vector:
+    return a * b + c
 
 
 def lane_sum(vector: Vector) -> float:

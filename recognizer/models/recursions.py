@@ -2,6 +2,9 @@
 
 Sequences lie end to end: sequence ``i`` is rows ``bounds[i]`` to ``bounds[i + 1]``. An impossible
 or empty sequence scores minus infinity. Emissions may be minus infinity, but not NaN.
+
+Forward and Viterbi run as plain numpy until loading numba is worth its cost. Both forms give the
+same bits, so no result depends on what ran earlier in the process.
 """
 
 from typing import NamedTuple
@@ -65,7 +68,8 @@ def _uncompiled_tiles(graph: Graph, frames: int) -> Tiles | None:
 def forward_ends(graph: Graph, emissions: np.ndarray, bounds: np.ndarray) -> np.ndarray:
     """Return log P(sequence, it ends in the state) as (sequences, states), float64."""
     flat, stride, spans = _checked(graph, emissions, bounds)
-    whole = _uncompiled_tiles(graph, len(emissions))
+    # The scaled loops round differently, so only the graph may decide whether they run.
+    whole = None if graph.is_dense else _uncompiled_tiles(graph, len(emissions))
     tiles = whole or (graph.rows if graph.is_dense else graph.diagonals)
     ends = np.full((len(bounds) - 1, len(tiles.columns)), -np.inf)
     if tiles.by_row:
@@ -93,10 +97,7 @@ def predictions(graph: Graph, emissions: np.ndarray) -> np.ndarray:
 
 
 def forward_backward(graph: Graph, emissions: np.ndarray, bounds: np.ndarray) -> Posteriors:
-    """Return each sequence's likelihood, state posteriors and expected arc counts.
-
-    It always runs compiled, so that training gives the same bits whatever ran before.
-    """
+    """Return each sequence's likelihood, state posteriors and expected arc counts."""
     flat, stride, spans = _checked(graph, emissions, bounds)
     out = Posteriors(
         np.full(len(bounds) - 1, -np.inf),

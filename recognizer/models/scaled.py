@@ -6,20 +6,20 @@ log-domain loops of ``kernels``, whose conventions these share.
 
 import numpy as np
 
+from recognizer.models.elementary import exp, log
 from recognizer.models.graph import UNROLL, Dense, Tiles
-from recognizer.models.jit import helper, kernel
+from recognizer.models.jit import Stamp, helper, kernel
 from recognizer.models.kernels import LOWEST, Array, export, last_posteriors
 from recognizer.models.lanes import (
     WIDTH,
     Vector,
-    exp,
     gather,
     lane_max,
     lane_sum,
     load,
-    log,
     maximum,
     minimum,
+    multiply_add,
     splat,
     store,
 )
@@ -35,15 +35,15 @@ def _product(vector: Array, row: int, matrix: Array, at: int, rows: int) -> Vect
     total = splat(0.0)
     for i in range(0, rows, UNROLL):
         v, m = row + i, at * rows + i * WIDTH
-        low = _term(vector, v, matrix, m, 0) + _term(vector, v, matrix, m, 1)
-        high = _term(vector, v, matrix, m, 2) + _term(vector, v, matrix, m, 3)
+        low, high = _pair(vector, v, matrix, m), _pair(vector, v + 2, matrix, m + 2 * WIDTH)
         total = total + (low + high)
     return total
 
 
 @helper
-def _term(vector: Array, v: int, matrix: Array, m: int, i: int) -> Vector:
-    return splat(vector[np.uint64(v + i)]) * load(matrix, m + i * WIDTH, WIDTH)
+def _pair(vector: Array, v: int, matrix: Array, m: int) -> Vector:
+    second = splat(vector[np.uint64(v + 1)]) * load(matrix, m + WIDTH, WIDTH)
+    return multiply_add(splat(vector[np.uint64(v)]), load(matrix, m, WIDTH), second)
 
 
 @helper
@@ -98,7 +98,14 @@ def _sweep(
 
 @kernel
 def forward(
-    g: Tiles, d: Dense, emissions: Array, stride: int, spans: Array, ends: Array, done: Array
+    _: Stamp,
+    g: Tiles,
+    d: Dense,
+    emissions: Array,
+    stride: int,
+    spans: Array,
+    ends: Array,
+    done: Array,
 ) -> None:
     """Fill a row of ``ends`` for each span, and mark in ``done`` those that can be trusted."""
     padded = len(g.columns)
@@ -110,6 +117,7 @@ def forward(
 
 @kernel
 def forward_backward(
+    _: Stamp,
     g: Tiles,
     d: Dense,
     emissions: Array,
@@ -140,8 +148,8 @@ def forward_backward(
                 store(predicted, row + at, WIDTH, ratio)
                 for i in range(g.states):
                     slot = at * d.rows + i * WIDTH
-                    flow = splat(alphas[np.uint64(row - padded + i)]) * ratio
-                    store(flows, slot, WIDTH, load(flows, slot, WIDTH) + flow)
+                    alpha = splat(alphas[np.uint64(row - padded + i)])
+                    store(flows, slot, WIDTH, multiply_add(alpha, ratio, load(flows, slot, WIDTH)))
             for at in range(0, padded, WIDTH):
                 back = _product(predicted, row, d.transposed, at, d.rows)
                 here = row - padded + at

@@ -4,8 +4,7 @@ LLVM's own vectoriser leaves loops as short as a word's states scalar, and calls
 each exp and log. Explicit vectors run on any CPU: LLVM splits them to fit its registers.
 """
 
-import inspect
-import math
+import functools
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -15,15 +14,11 @@ from numba import types
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from recognizer.models import lanes
-from recognizer.models.lanes import EXP_FLOOR, WIDTH
+from recognizer.models.lanes import FRACTION_BITS, ROOT_HALF_BITS, WIDTH
 
 INT32 = ir.IntType(32)
 DOUBLES = ir.VectorType(ir.DoubleType(), WIDTH)
 INTEGERS = ir.VectorType(ir.IntType(64), WIDTH)
-FUSE = ("contract",)  # Allows fused multiply-adds, and nothing that would break infinities.
-LN2_HIGH, LN2_LOW = 6.93147180369123816490e-01, 1.90821492927058770002e-10
-ROUNDER = 1.5 * 2**52  # Adding it leaves the nearest integer in the low bits.
-ROOT_HALF_BITS = 0x3FE6A09E667F3BCD
 
 
 class VectorType(types.Type):
@@ -43,10 +38,9 @@ class VectorModel(models.PrimitiveModel):
 def _define(function: Any, result: Any, *kinds: type) -> Callable[[Any], Any]:
     """Register ``emit(builder, *values)`` as ``function``. An array arrives as its data pointer."""
 
+    @functools.wraps(function)  # Without its signature, the arguments would arrive as one tuple.
     def typer(*given: Any) -> Any:
         return result if len(given) == len(kinds) and all(map(isinstance, given, kinds)) else None
-
-    vars(typer)["pysig"] = inspect.signature(function)  # Or numba would pack one tuple.
 
     def register(emit: Any) -> Any:
         def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -84,24 +78,9 @@ def _widen(builder: Any, vector: Any) -> Any:
     return vector if vector.type == DOUBLES else builder.fpext(vector, DOUBLES)
 
 
-def _multiply_add(builder: Any, a: Any, b: Any, c: Any) -> Any:
-    return builder.fadd(builder.fmul(a, b, flags=FUSE), c, flags=FUSE)
-
-
-def _polynomial(builder: Any, x: Any, coefficients: Sequence[float]) -> Any:
-    """Estrin's scheme: a frame waits for the last one, so depth matters more than count."""
-    terms = [_all(coefficient) for coefficient in coefficients]
-    while len(terms) > 1:
-        pairs = zip(terms[::2], terms[1::2], strict=False)
-        odd = terms[-1:] if len(terms) % 2 else []
-        terms = [_multiply_add(builder, high, x, low) for low, high in pairs] + odd
-        x = builder.fmul(x, x)
-    return terms[0]
-
-
 def _arithmetic(function: Any, instruction: str) -> None:
     _define(function, VECTOR, VectorType, VectorType)(
-        lambda builder, a, b: getattr(builder, instruction)(a, b, flags=FUSE)
+        lambda builder, a, b: getattr(builder, instruction)(a, b)
     )
 
 
@@ -172,27 +151,34 @@ def _lane_max(builder: Any, vector: Any) -> Any:
     return _reduce(builder, vector, lambda a, b: _maximum(builder, a, b))
 
 
-@_define(lanes.exp, VECTOR, VectorType)
-def _exp(builder: Any, given: Any) -> Any:
-    """exp(x) = 2^n exp(r), where n is the integer nearest x / ln 2, so that |r| < 0.35."""
-    x = _maximum(builder, given, _all(EXP_FLOOR))
-    rounded = _multiply_add(builder, x, _all(1 / math.log(2)), _all(ROUNDER))
-    n = builder.fsub(rounded, _all(ROUNDER))
-    r = _multiply_add(builder, n, _all(-LN2_LOW), _multiply_add(builder, n, _all(-LN2_HIGH), x))
-    series = _polynomial(builder, r, [1 / math.factorial(k) for k in range(12)])
-    exponent = builder.shl(builder.bitcast(rounded, INTEGERS), _all(52, INTEGERS))
-    out = builder.bitcast(builder.add(builder.bitcast(series, INTEGERS), exponent), DOUBLES)
-    return _where_greater(builder, given, _all(EXP_FLOOR), out, _all(0.0))
+@_define(lanes.multiply_add, VECTOR, *[VectorType] * 3)
+def _multiply_add(builder: Any, a: Any, b: Any, c: Any) -> Any:
+    fuse = ("contract",)  # Allows one rounding for both, and nothing that would break infinities.
+    return builder.fadd(builder.fmul(a, b, flags=fuse), c, flags=fuse)
 
 
-@_define(lanes.log, VECTOR, VectorType)
-def _log(builder: Any, x: Any) -> Any:
-    """log(2^n m) = n ln 2 + 2 artanh((m - 1) / (m + 1)), with m between 0.71 and 1.41."""
-    bits, shift = builder.bitcast(x, INTEGERS), _all(52, INTEGERS)
-    n = builder.ashr(builder.sub(bits, _all(ROOT_HALF_BITS, INTEGERS)), shift)
-    m = builder.bitcast(builder.sub(bits, builder.shl(n, shift)), DOUBLES)
-    s = builder.fdiv(builder.fsub(m, _all(1.0)), builder.fadd(m, _all(1.0)))
-    series = _polynomial(builder, builder.fmul(s, s), [2 / k for k in range(1, 18, 2)])
-    whole = builder.sitofp(builder.trunc(n, ir.VectorType(INT32, WIDTH)), DOUBLES)
-    out = _multiply_add(builder, s, series, builder.fmul(whole, _all(math.log(2))))
-    return _where_greater(builder, x, _all(0.0), out, _all(-math.inf))
+def _shifted(builder: Any, integers: Any) -> Any:
+    return builder.shl(integers, _all(FRACTION_BITS, INTEGERS))
+
+
+def _power(builder: Any, vector: Any) -> Any:
+    bits = builder.sub(builder.bitcast(vector, INTEGERS), _all(ROOT_HALF_BITS, INTEGERS))
+    return builder.ashr(bits, _all(FRACTION_BITS, INTEGERS))
+
+
+@_define(lanes.times_two_to, VECTOR, VectorType, VectorType)
+def _times_two_to(builder: Any, vector: Any, rounded: Any) -> Any:
+    step = _shifted(builder, builder.bitcast(rounded, INTEGERS))
+    return builder.bitcast(builder.add(builder.bitcast(vector, INTEGERS), step), DOUBLES)
+
+
+@_define(lanes.exponent, VECTOR, VectorType)
+def _exponent(builder: Any, vector: Any) -> Any:
+    narrow = builder.trunc(_power(builder, vector), ir.VectorType(INT32, WIDTH))
+    return builder.sitofp(narrow, DOUBLES)  # Before AVX-512, only 32 bits convert as a vector.
+
+
+@_define(lanes.mantissa, VECTOR, VectorType)
+def _mantissa(builder: Any, vector: Any) -> Any:
+    step = _shifted(builder, _power(builder, vector))
+    return builder.bitcast(builder.sub(builder.bitcast(vector, INTEGERS), step), DOUBLES)
