@@ -116,14 +116,10 @@ def test_wav_bytes_is_exact_and_turns_loud_audio_down():
 
 
 @pytest.mark.parametrize("rate", [8000, RATE, 44_100])
-def test_resampling_in_blocks_equals_resampling_at_once(rate):
+def test_resampling_keeps_a_tone(rate):
     whole = audio.resample(audio.Audio(TONE, RATE), rate)
     expected = 0.75 * np.sin(np.arange(rate) * 0.2 * RATE / rate)
     np.testing.assert_allclose(whole.samples[500:-500], expected[500:-500], atol=1e-3)
-    resampler = audio.Resampler(RATE, rate)
-    blocks = np.split(TONE, np.sort(np.random.default_rng(0).integers(0, RATE, 40)))
-    pieces = [*map(resampler, blocks), resampler(TONE[:0], last=True)]
-    np.testing.assert_allclose(np.concatenate(pieces), whole.samples, atol=1e-6)
 
 
 @pytest.mark.parametrize("subtype", ["raw", "PCM_16", "PCM_24", "FLOAT"])

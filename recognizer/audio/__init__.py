@@ -1,7 +1,7 @@
 """Files, bytes, arrays and streams to mono samples at a given rate."""
 
 from recognizer.audio.reading import read, sample_rate, stream
-from recognizer.audio.resampling import Resampler, resample
+from recognizer.audio.resampling import resample
 from recognizer.audio.samples import (
     MAX_CHANNELS,
     MAX_RATE,
@@ -20,7 +20,6 @@ __all__ = [
     "MAX_SECONDS",
     "MIN_RATE",
     "Audio",
-    "Resampler",
     "Source",
     "from_samples",
     "read",
