@@ -57,15 +57,19 @@ def open_raw(
     channels: int = 1,
     subtype: str = "PCM_16",
     declared_bytes: int | None = None,
+    head: bytes = b"",
 ) -> Decoder:
-    """Open little-endian samples that run for ``declared_bytes``, or else to the end."""
+    """Open little-endian samples that run for ``declared_bytes``, or else to the end.
+
+    ``head`` is what has already been read of them.
+    """
     frame_bytes = channels * SAMPLE_BYTES[subtype]
 
     def blocks() -> Iterator[np.ndarray]:
-        pending, total = b"", 0
+        pending, total, unread = b"", 0, head
         limit = declared_bytes or 2**63
-        while total < limit and (arrived := file.read1(min(READ_BYTES, limit - total))):
-            total += len(arrived)
+        while total < limit and (arrived := unread or file.read1(min(READ_BYTES, limit - total))):
+            total, unread = total + len(arrived), b""
             pending += arrived
             if whole := len(pending) - len(pending) % frame_bytes:
                 yield soundfile.read(

@@ -60,19 +60,49 @@ def open_pyav(file: IO[bytes], stack: ExitStack, kind: str) -> Decoder:
     return Decoder(rate, channels, None, lambda first: skip(blocks(), first))
 
 
+def rest_of_flac(
+    file: IO[bytes], stack: ExitStack, position: int, frames: int | None, damage: Refusal
+) -> Iterator[np.ndarray]:
+    """Decode from ``position`` on, unless FFmpeg confirms the ``damage`` that libsndfile found.
+
+    libFLAC rejects a frame whose samples wrap around their bit depth, as clipped ones may.
+    """
+    # FFmpeg drops a broken last frame without a word, so only a stated length shows it whole.
+    if frames is None:
+        raise damage
+    try:
+        require("av", "av", "reading this FLAC file")
+    except MissingExtraError:
+        advice = "if other programs play it, it needs the `formats` extra: pip install av"
+        raise Refusal(f"{damage}; {advice}") from None
+    for block in open_pyav(file, stack, "FLAC").blocks(position):
+        position += len(block)
+        yield block
+    if position != frames:
+        raise damage
+
+
 def _decode(av: Any, file: IO[bytes], stack: ExitStack, kind: str) -> Iterator[Any]:
     file.seek(0)
+    # Before version 19, PyAV must be told not to fail on tags that are not UTF-8.
+    lenient = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
     try:
         container = stack.enter_context(
-            av.open(_Nameless(file), "r", container_options=OPTIONS, metadata_errors="replace")
+            av.open(_Nameless(file), "r", container_options=OPTIONS, **lenient)
         )
         if not container.streams.audio:
             raise Refusal(f"this {kind} file has no audio track")
         track = container.streams.audio[0]
         if track.codec_context is None:
             raise Refusal(f"this {kind} file uses an unknown codec")
-        seconds = 0.0
+        if kind == "FLAC":
+            track.codec_context.options = {"err_detect": "crccheck+explode"}
+        seconds, due = 0.0, None
         for frame in container.decode(track):
+            # FFmpeg skips a FLAC frame that it cannot find, and the next one's time shows it.
+            if kind == "FLAC" and due not in (None, frame.pts):
+                raise ValueError("a frame is missing")
+            due = (frame.pts or 0) + frame.samples
             seconds = (frame.time or seconds) + frame.samples / max(frame.sample_rate, 1)
             yield frame
     except (av.FFmpegError, ValueError, IndexError) as error:

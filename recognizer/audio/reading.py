@@ -54,8 +54,8 @@ def sample_rate(source: Source) -> int:
 def stream(source: Source, rate: int | None = None) -> tuple[int, Iterator[np.ndarray]]:
     """Return the rate, and mono float32 blocks of at most 0.1 s, of a recording of any length.
 
-    WAV on a pipe is handed over as it arrives. With ``rate``, a pipe holds raw 16-bit
-    little-endian mono samples; files always state their own rate. A bad header raises
+    WAV on a pipe is handed over as it arrives. With ``rate``, a pipe that has no header holds raw
+    16-bit little-endian mono samples; a header is always obeyed. A bad header raises
     ``AudioError`` here, and later damage raises it from the iterator.
     """
 

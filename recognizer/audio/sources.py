@@ -2,41 +2,26 @@
 
 import io
 import os
-import re
 import stat
 import sys
+from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from typing import IO, cast
 
+import numpy as np
+
 from recognizer.audio import pcm
 from recognizer.audio.decoder import Decoder, Unsupported
-from recognizer.audio.pyav import open_pyav
+from recognizer.audio.pyav import open_pyav, rest_of_flac
 from recognizer.audio.samples import Refusal, check_format
-from recognizer.audio.sndfile import Memory, open_sndfile
+from recognizer.audio.signatures import HEAD_BYTES, is_riff_wav, kind_of, sniff
+from recognizer.audio.sndfile import Memory, RejectedFlac, open_sndfile
 
 Source = str | os.PathLike[str] | bytes
 
 # Compressed audio on a pipe is copied aside before it is decoded, because its decoders seek.
 MAX_PIPE_BYTES = 512 << 20
 IN_MEMORY_BYTES = 8 << 20
-
-SIGNATURES = {
-    "WAV": rb"(RIFF|RIFX|RF64|BW64)....WAVE|riff",
-    "FLAC": rb"fLaC",
-    "Ogg": rb"OggS",
-    "MP3": rb"ID3|\xff[\xe2\xe3\xf2\xf3\xfa\xfb\xfc\xfd]",
-    "MP4": rb"....(ftyp|moov|mdat|wide)",
-    "WebM": rb"\x1a\x45\xdf\xa3",
-    "AAC": rb"\xff[\xf0\xf1\xf8\xf9]",
-    "AIFF": rb"FORM",
-    "AMR": rb"#!AMR",
-    "AU": rb"\.snd",
-    "AVI": rb"RIFF....AVI ",
-    "CAF": rb"caff",
-    "SPHERE": rb"NIST_1A",
-    "WavPack": rb"wvpk",
-    "WMA": rb"\x30\x26\xb2\x75",
-}
 
 
 def name_of(source: Source) -> str:
@@ -46,14 +31,12 @@ def name_of(source: Source) -> str:
 
 
 def open_source(source: Source, stack: ExitStack, raw_rate: int | None = None) -> Decoder:
-    """Open ``source`` until ``stack`` closes. With ``raw_rate``, a pipe holds bare samples."""
+    """Open ``source`` until ``stack`` closes. ``raw_rate`` is that of a pipe with no header."""
     file, seekable = _open_bytes(source, stack)
     if seekable:
         decoder = _open_seekable(cast(IO[bytes], file), stack)
-    elif raw_rate is not None:
-        decoder = pcm.open_raw(file, raw_rate)
     else:
-        decoder = _open_pipe(file, stack)
+        decoder = _open_pipe(file, stack, raw_rate)
     check_format(decoder.rate, decoder.channels)
     return decoder
 
@@ -74,14 +57,6 @@ def _open_bytes(source: Source, stack: ExitStack) -> tuple[io.BufferedIOBase, bo
     return file, stat.S_ISREG(os.fstat(file.fileno()).st_mode)
 
 
-def _kind(head: bytes) -> str | None:
-    return next((kind for kind, start in SIGNATURES.items() if re.match(start, head, re.S)), None)
-
-
-def _is_riff_wav(head: bytes) -> bool:
-    return head[:4] == b"RIFF" and head[8:12] == b"WAVE"
-
-
 def _not_audio(head: bytes, advice: str = "") -> Refusal:
     if not head:
         return Refusal("is empty")
@@ -92,31 +67,53 @@ def _not_audio(head: bytes, advice: str = "") -> Refusal:
     return Refusal(f"not audio in any known format{advice}")
 
 
+def _rewind(file: IO[bytes]) -> None:
+    # The end first: libsndfile may have moved the descriptor behind the buffer's back.
+    file.seek(0, os.SEEK_END)
+    file.seek(0)
+
+
 def _open_seekable(file: IO[bytes], stack: ExitStack) -> Decoder:
-    try:
-        return open_sndfile(file, stack)
-    except Unsupported:
-        # The end first: libsndfile has moved the descriptor behind the buffer's back.
-        file.seek(0, os.SEEK_END)
-        file.seek(0)
-    head = file.read(12)
-    if _is_riff_wav(head):
+    with suppress(Unsupported):
+        return _with_flac_rescue(open_sndfile(file, stack), file, stack)
+    _rewind(file)
+    head = file.read(HEAD_BYTES)
+    if is_riff_wav(head):
         buffered = cast(io.BufferedIOBase, file)
         header = pcm.read_wav_header(buffered, head)
         with suppress(Unsupported):
             return pcm.open_wav(buffered, header)
         if not file.read(1):
             raise Refusal("damaged or cut short: it ends before any audio")
-    if kind := _kind(head):
+    if kind := kind_of(head):
         return open_pyav(file, stack, kind)
     raise _not_audio(head)
 
 
-def _open_pipe(pipe: io.BufferedIOBase, stack: ExitStack) -> Decoder:
-    head = pipe.read(12)
-    if not _kind(head):
-        raise _not_audio(head, "; raw samples need `listen` and their rate")
-    if _is_riff_wav(head):
+def _with_flac_rescue(decoder: Decoder, file: IO[bytes], stack: ExitStack) -> Decoder:
+    """Let PyAV go on where libsndfile gives up on a FLAC file, as it does on some whole ones."""
+
+    def blocks(position: int) -> Iterator[np.ndarray]:
+        try:
+            for block in decoder.blocks(position):
+                position += len(block)
+                yield block
+        except RejectedFlac as damage:
+            _rewind(file)
+            yield from rest_of_flac(file, stack, position, decoder.frames, damage)
+
+    return decoder._replace(blocks=blocks)
+
+
+def _open_pipe(pipe: io.BufferedIOBase, stack: ExitStack, raw_rate: int | None) -> Decoder:
+    if raw_rate is None:
+        if not kind_of(head := pipe.read(HEAD_BYTES)):
+            raise _not_audio(head, "; raw samples need `listen` and their rate")
+    else:
+        head, has_header = sniff(pipe)
+        if not has_header:
+            return pcm.open_raw(pipe, raw_rate, head=head)
+    if is_riff_wav(head):
         head = pcm.read_wav_header(pipe, head)
         with suppress(Unsupported):
             return pcm.open_wav(pipe, head)
