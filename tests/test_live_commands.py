@@ -43,6 +43,14 @@ def test_a_file_a_piped_wav_and_raw_pcm_agree(run, tmp_path):
     assert run("listen", "words.model", "-", "--rate", "16000", stdin=data[44:]) == outcome
 
 
+def test_a_piped_header_is_obeyed_whatever_the_rate_option_says(run):
+    data = audio.wav_bytes(audio.resample(audio.Audio(speech()[0], RATE), 44_100))
+    lines = run("listen", "words.model", "-", "--rate", "16000", stdin=data)[1]
+    assert first_words(lines) == WORDS
+    split = "split", "-", "--word", "w", "-o", "corpus", "--dry-run"
+    assert run(*split, "--rate", "16000", stdin=data) == run(*split, stdin=data)
+
+
 def test_json_has_the_keys_of_recognize(run):
     lines = [json.loads(line) for line in run("listen", "words.model", "talk.wav", "--json")[1]]
     assert [(line["path"], line["word"]) for line in lines] == [("talk.wav", w) for w in WORDS]

@@ -8,6 +8,7 @@ from streams import RATE, WORDS, click, demo_model, hiss, join, speech, take
 
 from recognizer import Listener, audio
 from recognizer.errors import AudioError, ParameterError
+from recognizer.live.listener import TOO_LONG
 from recognizer.live.noises import BURST, CLICK
 from recognizer.live.segmenter import Segmenter
 
@@ -135,7 +136,7 @@ def test_a_held_pitch_may_be_a_vowel_unless_it_is_the_background_grown_louder():
     assert machine.reason == BURST
 
 
-def test_endless_sound_is_dropped_in_bounded_memory():
+def test_endless_sound_is_reported_in_bounded_memory():
     listener, (chatter, _) = Listener(demo_model(), RATE, rejected=True), join("yes", 0.15)
     tracemalloc.start()
     results = [result for _ in range(300) for result in listener.feed(chatter)]
@@ -143,7 +144,19 @@ def test_endless_sound_is_dropped_in_bounded_memory():
     tracemalloc.stop()
     assert peak < 3e6 < 300 * chatter.nbytes
     results += listener.listen([join(1, "no", 1)[0]])
-    assert [result.word for result in results] == ["no"]
+    assert [(result.word, result.reason) for result in results] == [(None, TOO_LONG), ("no", None)]
+    assert (results[0].start, results[0].end) == pytest.approx(
+        (0, 300 * len(chatter) / RATE), abs=0.2
+    )
+
+
+@pytest.mark.parametrize("ending", [(), (1,), (hiss(4, 0.1),)], ids=["end", "pause", "noise"])
+def test_an_endless_sound_is_reported_however_it_ends(ending):
+    samples, times = join(1, *("yes", 0.15) * 30, *ending)
+    first = hear(samples, rejected=True)[0]
+    assert first.reason == TOO_LONG and first.start == pytest.approx(1, abs=0.1)
+    assert first.end > times[-1][1] - 2
+    assert hear(samples) == []
 
 
 def test_the_callers_buffer_may_be_reused():

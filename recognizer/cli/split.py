@@ -1,12 +1,16 @@
 """`recognizer split`."""
 
-from typing import Annotated
+from itertools import pairwise
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from recognizer.cli import common
-from recognizer.cli.listen import AnySound, Pause, Rate
+from recognizer.cli.listen import AnySound, Rate
 from recognizer.errors import AudioError, CorpusError, ParameterError
+
+if TYPE_CHECKING:
+    from recognizer.live.segmenter import Segment
 
 QUIET_PEAK = 2**-5  # Under this, takes are turned up so that 16 bits hold them well.
 
@@ -19,7 +23,12 @@ def split(
     output: Annotated[
         str, typer.Option("--output", "-o", metavar="CORPUS", help="The corpus folder to add to.")
     ],
-    pause: Pause = None,
+    pause: Annotated[
+        float | None,
+        typer.Option(
+            metavar="SECONDS", help="The quiet that ends a take: 0.1 to 5. Found by default."
+        ),
+    ] = None,
     rate: Rate = None,
     any_sound: AnySound = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="List the takes only.")] = False,
@@ -30,37 +39,45 @@ def split(
     Example:
       recognizer split lights.wav --word lights -o my-words/
     """
+    import numpy as np
+
     from recognizer.audio import Audio, stream, wav_bytes
     from recognizer.audio.sources import name_of
     from recognizer.corpora import add_take, word_folder
     from recognizer.corpora.corpus import counted
-    from recognizer.live.segmenter import PAUSE_SECONDS, Segmenter
-    from recognizer.live.splitting import why_not_takes
+    from recognizer.live.segmenter import PAUSE_SECONDS
+    from recognizer.live.splitting import find_takes
 
     try:
         word_folder(word)
     except CorpusError as error:
         raise ParameterError(f"--word: {error}") from None
     rate, blocks = stream(audio, rate)
-    segmenter = Segmenter(rate, PAUSE_SECONDS if pause is None else pause)
     # Read it all first, so that a damaged recording adds nothing and can be given again.
-    sounds = [sound for block in blocks for sound in segmenter.feed(block)] + segmenter.flush()
-    reasons = why_not_takes(sounds, rate, any_sound)
+    recording = Audio(np.concatenate([np.empty(0, np.float32), *blocks]), rate)
     takes = []
-    for sound, reason in zip(sounds, reasons, strict=True):
-        when = f"{sound.start:.2f}-{sound.end:.2f} s"
+    for sound, reason in find_takes(recording, pause, any_sound):
         if reason:
-            common.say(f"left out {when}: {reason}")
+            common.say(f"left out {_when(sound)}: {reason}")
         else:
-            takes.append((sound.samples, when))
+            takes.append(sound)
     if not takes:
         raise AudioError(f"{name_of(audio)}: found no word with a pause around it")
-    peak = max(float(abs(samples).max()) for samples, _ in takes)
+    if pause is None and any(b.start - a.end < PAUSE_SECONDS for a, b in pairwise(takes)):
+        common.say(
+            f"note: some takes were under {PAUSE_SECONDS:g} s apart; "
+            f"if those are parts of one word, give --pause {PAUSE_SECONDS:g}"
+        )
+    peak = max(float(abs(take.samples).max()) for take in takes)
     gain = 0.5 / peak if peak < QUIET_PEAK else 1
-    for samples, when in takes:
+    for take in takes:
         if dry_run:
-            print(when)
+            print(_when(take))
         else:
-            path = add_take(output, word, wav_bytes(Audio(samples * gain, rate)))
-            print(f"{common.printable(str(path))} ({when})")
+            path = add_take(output, word, wav_bytes(Audio(take.samples * gain, rate)))
+            print(f"{common.printable(str(path))} ({_when(take)})")
     common.say(f"{'Found' if dry_run else 'Saved'} {counted(len(takes), 'take')} of {word}")
+
+
+def _when(sound: "Segment") -> str:
+    return f"{sound.start:.2f}-{sound.end:.2f} s"

@@ -10,7 +10,9 @@ from recognizer.audio.samples import Refusal, check_format, named
 from recognizer.core.model import Recognizer
 from recognizer.core.results import Result
 from recognizer.live.noises import why_noise
-from recognizer.live.segmenter import PAUSE_SECONDS, Segment, Segmenter
+from recognizer.live.segmenter import LONGEST_SOUND_SECONDS, PAUSE_SECONDS, Segment, Segmenter
+
+TOO_LONG = f"over {LONGEST_SOUND_SECONDS:g} s of sound with no pause"
 
 
 class Listener:
@@ -61,6 +63,8 @@ class Listener:
         return [result for result in results if self._rejected or result.word is not None]
 
     def _result(self, segment: Segment) -> Result:
+        if segment.endless:
+            return Result(reason=TOO_LONG, start=round(segment.start, 3), end=round(segment.end, 3))
         result = self._model.recognize(
             segment.samples, self._rate, pause_seconds=self._pause_seconds
         )

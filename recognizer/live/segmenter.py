@@ -41,6 +41,11 @@ class Segment(NamedTuple):
     start: float  # Of the sound itself.
     end: float
 
+    @property
+    def endless(self) -> bool:
+        """Whether the sound was too long to hold, so that only its times are known."""
+        return not len(self.samples)
+
 
 def _level(power: np.ndarray, floor: np.ndarray) -> np.ndarray:
     """Return how many times the floor each frame is, on average over the bands."""
@@ -74,7 +79,7 @@ class Segmenter:
         self._power = self._floors = np.empty((0, bands))  # Of the last frames, still undecided.
         self._recent = np.full((FLOOR_STEPS, bands), np.inf)
         self._last_step: np.ndarray | None = None
-        self._endless = False  # The open sound is too long, and its start is forgotten.
+        self._endless: Segment | None = None  # The times so far of an open sound too long to hold.
 
     def feed(self, samples: np.ndarray) -> list[Segment]:
         """Return the sounds that these samples complete."""
@@ -126,15 +131,19 @@ class Segmenter:
                 first, stop = int(run[0]), int(run[-1]) + 1
                 if held - stop < pause:
                     if (stop - first) * FRAME_SECONDS > LONGEST_SOUND_SECONDS:
-                        self._endless, decided = True, stop - 1
+                        self._endless, decided = self._extend(first - held, stop - held), stop - 1
                     else:
+                        self._endless = self._endless and self._extend(first - held, stop - held)
                         decided = min(decided, max(0, first - self._margin))
                     break
-                if not self._endless and np.count_nonzero(level[run] > CLEAR) >= CLEAR_FRAMES:
+                if self._endless:
+                    segments.append(self._extend(first - held, stop - held))
+                elif np.count_nonzero(level[run] > CLEAR) >= CLEAR_FRAMES:
                     segments.append(self._cut(first - held, stop - held))
-                self._endless, closed = False, stop + pause
-        else:
-            self._endless = False
+                self._endless, closed = None, stop + pause
+        elif self._endless:
+            segments.append(self._endless)
+            self._endless = None
         decided = max(decided, closed)
         self._power, self._floors = self._power[decided:], self._floors[decided:]
         return segments
@@ -150,6 +159,12 @@ class Segmenter:
         np.maximum(self._floors, floor, out=self._floors)
         np.maximum(self._recent, floor, out=self._recent)
         return True
+
+    def _extend(self, first: int, stop: int) -> Segment:
+        """Return the endless sound's times with these frames, counted as in ``_cut``."""
+        centre, seconds = self._frames + WINDOW_FRAMES // 2, self._hop / self._rate
+        start = self._endless.start if self._endless else (centre + first) * seconds
+        return Segment(np.empty(0, np.float32), start, start, (centre + stop) * seconds)
 
     def _cut(self, first: int, stop: int) -> Segment:
         """Copy out frames, counted back from the last one analysed, with their margins."""
