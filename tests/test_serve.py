@@ -211,3 +211,26 @@ def test_the_command_describes_itself_on_loopback_and_stops_on_ctrl_c(tmp_path):
     (model,) = program.models
     assert program.installed and model.installed
     assert (model.name, model.languages) == ("lights", ["de", "ar"])
+
+
+def test_the_command_serves_on_once_nobody_reads_its_log(tmp_path):
+    async def requests(port):
+        async with AsyncTcpClient(HOST, port) as client:
+            heard = [await transcribe(client, spoken(word)) for word in ("yes", "no", "go")]
+            await client.write_event(chunk(b"", rate=1))
+            return heard, (await client.read_event()).type
+
+    demo_model().save(tmp_path / "m")
+    with subprocess.Popen(
+        [sys.executable, "-m", "recognizer", "serve", tmp_path / "m", "--port", "0"],
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        try:
+            port = re.search(r":(\d+)\. ", process.stderr.readline())[1]
+            process.stderr.close()
+            assert asyncio.run(requests(int(port))) == (["yes", "no", "go"], "error")
+        finally:
+            process.send_signal(signal.SIGINT)
+        assert process.wait() == 130

@@ -1,7 +1,6 @@
 """The `recognizer` command. Each subcommand is the function of its name in a module here."""
 
 import importlib
-import io
 import os
 import sys
 from typing import Annotated
@@ -10,6 +9,7 @@ import typer
 
 from recognizer import __version__
 from recognizer.cli.common import say
+from recognizer.cli.console import prepare_streams
 from recognizer.errors import ParameterError, RecognizerError
 
 COMMANDS = {
@@ -68,11 +68,7 @@ def build(arguments: list[str]) -> typer.Typer:
 def main(arguments: list[str] | None = None) -> None:
     """Exit with 0 if every input was processed, 1 if one was not, and 2 for a wrong call."""
     arguments = sys.argv[1:] if arguments is None else arguments
-    for stream in "stdout", "stderr":
-        if getattr(sys, stream) is None:  # Closed by the caller, as with `>&-`.
-            setattr(sys, stream, open(os.devnull, "w", errors="backslashreplace"))  # noqa: SIM115
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    prepare_streams()
     try:
         try:
             build(arguments)(arguments, prog_name="recognizer")

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from recognizer.cli import common
+from recognizer.cli.console import expand_wildcards
 
 
 def recognize(
@@ -32,7 +33,7 @@ def recognize(
       recognizer recognize commands my.wav --top 3
     """
     recognizer, failed = common.open_model(model, threshold), False
-    for result in recognizer.recognize_each(audio, word=word, jobs=jobs):
+    for result in recognizer.recognize_each(expand_wildcards(audio), word=word, jobs=jobs):
         if result.error:
             failed = True
             common.say(f"error: {result.error}")
