@@ -80,6 +80,28 @@ def test_baum_welch_never_lowers_the_likelihood(kind, topology, frames):
     assert not fit.hmm.transitions[hmm.transitions == 0].any()
 
 
+@pytest.mark.parametrize("kind", KINDS)
+def test_bic_equals_hmmlearns(as_hmmlearn, kind):
+    hmm = random_hmm(kind, states=4)
+    sequences = samples(hmm, 3, 40)
+    lengths = [len(x) for x in sequences]
+    peer, column = as_hmmlearn(hmm), np.concatenate(sequences).reshape(sum(lengths), -1)
+    peer.n_features = hmm.emissions.symbols if kind == "categorical" else column.shape[1]
+    # hmmlearn counts the mixture weights of only one state: it leaves out 3 of these 4.
+    missing = 3 * np.log(len(column)) if "mixture" in kind else 0
+    assert_allclose(hmm.bic(sequences), peer.bic(column, lengths) + missing)
+
+
+def test_zeros_and_fixed_parameters_are_not_free():
+    symbols = HMM.of(left_to_right(3), Categorical([[1, 0, 0], [0.5, 0.5, 0], [0.2, 0.3, 0.5]]))
+    assert symbols.free_parameters() == 2 + (0 + 1 + 2)
+    assert symbols.free_parameters(["emissions"]) == 2
+    saved = symbols.bic([[0, 1, 2, 2]]) - symbols.bic([[0, 1, 2, 2]], fixed="transitions")
+    assert_allclose(saved, 2 * np.log(4))
+    unused = GaussianMixture([[1, 0]], np.zeros((1, 2, 3)), [[np.eye(3)] * 2])
+    assert HMM([1], [[1]], unused).free_parameters() == 3 + 6
+
+
 KNOWN = {
     "categorical": (
         Categorical([[0.8, 0.15, 0.05], [0.05, 0.25, 0.7]]),

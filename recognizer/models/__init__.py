@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from recognizer.models.chains import MarkovChain
     from recognizer.models.emissions import Categorical, Emissions
+    from recognizer.models.fitting import fit
     from recognizer.models.gaussian import Gaussian, GaussianMixture
     from recognizer.models.gradients import (
         JointFit,
@@ -41,6 +42,7 @@ __all__ = [
     "baum_welch",
     "count",
     "ergodic",
+    "fit",
     "gradient_ml",
     "gradient_mmi",
     "left_to_right",
@@ -50,6 +52,7 @@ __all__ = [
 _MODULES = {
     "chains": ("MarkovChain",),
     "emissions": ("Categorical", "Emissions"),
+    "fitting": ("fit",),
     "gaussian": ("Gaussian", "GaussianMixture"),
     "gradients": (
         "JointFit",

@@ -45,7 +45,7 @@ class MarkovChain:
         """Count. A context that never occurs is followed by every symbol equally."""
         order, extra = checks.whole("order", order, 0), checks.amount("pseudocount", pseudocount)
         limit = MOST_ENTRIES if symbols is None else checks.whole("symbols", symbols)
-        given = enumerate(checks.listed("sequences", sequences))
+        given = enumerate(checks.sequences(sequences, learning=order > 0))
         items = [checks.indices(f"sequences[{i}]", x, limit) for i, x in given]
         size = 1 + max(int(x.max(initial=0)) for x in items) if symbols is None else limit
         if order > MOST_ORDER or size ** (order + 1) > MOST_ENTRIES:

@@ -12,8 +12,18 @@ from recognizer.errors import ParameterError
 
 SUM_TOLERANCE = 1e-5  # Loose enough for rows that were normalised in float32.
 
+BARE_ARRAY = (
+    "sequences: expected a list of sequences, got one 2-D array X; pass [X] for one sequence of"
+    " frames, np.split(X, np.cumsum(lengths)[:-1]) for several, or list(X) if each row is one"
+)
+
 Shape = tuple[int | str, ...]  # A name stands for any length from 1 up.
 Seed = int | np.random.Generator | None
+
+
+def frozen(array: np.ndarray) -> np.ndarray:
+    array.flags.writeable = False
+    return array
 
 
 def as_array(name: str, value: ArrayLike) -> np.ndarray:
@@ -48,8 +58,7 @@ def parameter(name: str, value: ArrayLike, *shapes: Shape) -> np.ndarray:
     array = as_array(name, value).astype(float, order="C")
     check_shape(name, array, *shapes)
     check_finite(name, array)
-    array.flags.writeable = False
-    return array
+    return frozen(array)
 
 
 def distributions(name: str, value: ArrayLike, shape: Shape) -> np.ndarray:
@@ -97,6 +106,21 @@ def listed(name: str, values: Iterable) -> list:
     if not out:
         raise ParameterError(f"{name}: expected a list with at least one item")
     return out
+
+
+def sequences(values: Iterable[ArrayLike], learning: bool = False) -> list:
+    """As ``listed``, but refuse one sequence whose frames would each pass for a sequence."""
+    if getattr(values, "shape", ())[1:] == (1,):
+        raise ParameterError(BARE_ARRAY)
+    items = listed("sequences", values)
+    if learning and len(items) > 1 and all(as_array("sequences", x).shape == (1,) for x in items):
+        raise ParameterError("sequences: each has only one value; for one sequence x, pass [x]")
+    return items
+
+
+def tolerance(value: float | None) -> float:
+    """Return the least gain that counts as progress. For None, any does."""
+    return -np.inf if value is None else amount("tolerance", value)
 
 
 def generator(seed: Seed) -> np.random.Generator:

@@ -14,7 +14,7 @@ from recognizer.models.emissions import Categorical, Emissions
 from recognizer.models.gaussian import Gaussians
 from recognizer.models.graph import log_of
 from recognizer.models.hmm import HMM
-from recognizer.models.learning import Statistics
+from recognizer.models.steps import Statistics
 
 Arrays = dict[str, np.ndarray]
 
@@ -28,7 +28,7 @@ class Coordinates:
 
     def __init__(self, base: HMM, counts: Statistics, fixed: frozenset[str]) -> None:
         self.base = base
-        free = {name: array > 0 for name, array in _distributions(base).items()}
+        free = {name: array > 0 for name, array in base.distributions().items()}
         seen = {name: a.sum(axis=-1, keepdims=True) for name, a in _counts(base, counts).items()}
         if isinstance(own := base.emissions, Gaussians):
             frames = own.moments(counts.emissions)[0].counts
@@ -47,7 +47,7 @@ class Coordinates:
         steps = self._unpack(vector)
         new = {
             name: softmax(log_of(array) + steps[name]) if self._free[name].any() else array
-            for name, array in _distributions(self.base).items()
+            for name, array in self.base.distributions().items()
         }
         emissions: Emissions
         if isinstance(own := self.base.emissions, Gaussians):
@@ -62,7 +62,7 @@ class Coordinates:
 
     def gradient(self, hmm: HMM, counts: Statistics) -> np.ndarray:
         """Return the gradient of ``counts.log_likelihood``, gathered under ``hmm = model(v)``."""
-        probabilities = _distributions(hmm)
+        probabilities = hmm.distributions()
         slopes = {
             name: n - probabilities[name] * n.sum(axis=-1, keepdims=True)
             for name, n in _counts(hmm, counts).items()
@@ -82,14 +82,6 @@ class Coordinates:
             arrays[name], size = np.zeros(mask.shape), np.count_nonzero(mask)
             arrays[name][mask], rest = rest[:size], rest[size:]
         return arrays
-
-
-def _distributions(hmm: HMM) -> Arrays:
-    arrays = {"start": hmm.start, "transitions": hmm.transitions}
-    if isinstance(hmm.emissions, Gaussians):
-        return arrays | {"weights": hmm.emissions.arrays[0]}
-    assert isinstance(hmm.emissions, Categorical), "other emissions have no gradient"
-    return arrays | {"probabilities": hmm.emissions.probabilities}
 
 
 def _counts(hmm: HMM, counts: Statistics) -> Arrays:

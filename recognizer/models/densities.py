@@ -11,7 +11,7 @@ import numpy as np
 
 from recognizer.models.elementary import exp, log
 from recognizer.models.jit import Stamp, helper, kernel
-from recognizer.models.kernels import LOWEST, Array
+from recognizer.models.kernels import LOWEST, Array, add_term
 from recognizer.models.lanes import (
     WIDTH,
     Vector,
@@ -22,6 +22,7 @@ from recognizer.models.lanes import (
     multiply_add,
     splat,
     store,
+    where_greater,
 )
 
 BLOCK = 128  # Frames
@@ -83,8 +84,8 @@ def _components(p: Whitened, state: int, block: Array, count: int, scores: Array
 
 
 @helper
-def _mix(scores: Array, at: int) -> tuple[Vector, Vector]:
-    """Return the mixture's density as exp(peak) * total, leaving the terms of total in place."""
+def _mix(scores: Array, at: int) -> Vector:
+    """Turn a mixture's scores into densities, scaled so that the highest is 1. Return their sum."""
     peak, total = splat(LOWEST), splat(0.0)
     for row in range(at, len(scores), BLOCK):
         peak = maximum(peak, load(scores, row, WIDTH))
@@ -92,7 +93,7 @@ def _mix(scores: Array, at: int) -> tuple[Vector, Vector]:
         term = exp(load(scores, row, WIDTH) - peak)
         store(scores, row, WIDTH, term)
         total = total + term
-    return peak, total
+    return total
 
 
 @kernel
@@ -106,7 +107,11 @@ def log_densities(_: Stamp, p: Whitened, frames: Array, out: Array) -> None:
         for state in range(p.states):
             _components(p, state, block, count, scores)
             for at in range(0, count if p.mixtures > 1 else 0, WIDTH):
-                peak, total = _mix(scores, at)
+                first_term = load(scores, at, WIDTH)
+                peak = maximum(first_term, splat(LOWEST))
+                total = where_greater(first_term, splat(LOWEST), splat(1.0), splat(0.0))
+                for row in range(at + BLOCK, len(scores), BLOCK):
+                    peak, total = add_term(peak, total, load(scores, row, WIDTH), splat(1.0))
                 store(scores, at, WIDTH, peak + log(total))
             for t in range(count):
                 out[np.uint64(first + t), state] = scores[t]
@@ -136,7 +141,7 @@ def add_moments(_: Stamp, p: Whitened, frames: Array, occupancy: Array, table: A
                 if p.mixtures == 1:
                     store(weights, at, WIDTH, gamma)
                     continue
-                gamma = gamma / maximum(_mix(weights, at)[1], splat(1.0))
+                gamma = gamma / maximum(_mix(weights, at), splat(1.0))
                 for row in range(at, len(weights), BLOCK):
                     store(weights, row, WIDTH, load(weights, row, WIDTH) * gamma)
             for mixture in range(p.mixtures):

@@ -6,6 +6,8 @@ import numpy as np
 def normalise(counts: np.ndarray, unseen: np.ndarray | float) -> np.ndarray:
     """Turn counts into probabilities. A row with no counts is taken from ``unseen``."""
     totals = counts.sum(axis=-1, keepdims=True)
+    if np.count_nonzero(totals) == totals.size:
+        return counts / totals
     return np.where(totals > 0, counts / np.where(totals > 0, totals, 1), unseen)
 
 

@@ -32,6 +32,10 @@ class Emissions(ABC):
         shapes = (f"{name}: {getattr(self, name).shape}" for name in self.PARAMETERS)
         return f"<{type(self).__name__} {', '.join(shapes)}>"
 
+    def distributions(self) -> dict[str, np.ndarray]:
+        """Return the parameters whose rows are probabilities."""
+        return {}
+
     @abstractmethod
     def check(self, name: str, x: ArrayLike) -> np.ndarray:
         """Return observations in the form that the other methods take, or refuse them."""
@@ -76,7 +80,16 @@ class Categorical(Emissions):
 
     def __init__(self, probabilities: ArrayLike) -> None:
         shape = ("states", "symbols")
-        self.probabilities = checks.distributions("probabilities", probabilities, shape)
+        self._take(checks.distributions("probabilities", probabilities, shape))
+
+    def rebuilt(self, probabilities: np.ndarray) -> Self:
+        """Take new probabilities unchecked."""
+        new = object.__new__(type(self))
+        new._take(checks.frozen(np.ascontiguousarray(probabilities)))
+        return new
+
+    def _take(self, probabilities: np.ndarray) -> None:
+        self.probabilities = probabilities
         self.states, self.symbols = self.probabilities.shape
         self._logs = np.ascontiguousarray(log_of(self.probabilities).T)
 
@@ -84,6 +97,9 @@ class Categorical(Emissions):
     def uniform(cls, states: int, symbols: int) -> Categorical:
         shape = checks.whole("states", states), checks.whole("symbols", symbols)
         return cls(np.full(shape, 1 / symbols))
+
+    def distributions(self) -> dict[str, np.ndarray]:
+        return {"probabilities": self.probabilities}
 
     def check(self, name: str, x: ArrayLike) -> np.ndarray:
         return checks.indices(name, x, self.symbols)
@@ -99,7 +115,7 @@ class Categorical(Emissions):
     def updated(self, statistics: np.ndarray, fixed: Set[str], floor: ArrayLike) -> Self:
         if "probabilities" in fixed:
             return self
-        return type(self)(normalise(statistics, self.probabilities))
+        return self.rebuilt(normalise(statistics, self.probabilities))
 
     def mixed(self, weights: np.ndarray) -> Categorical:
         return Categorical(normalise(weights[None] @ self.probabilities, 0.0))

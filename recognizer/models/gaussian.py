@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from abc import abstractmethod
 from collections.abc import Set
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Self
 
 import numpy as np
@@ -12,15 +11,13 @@ from numpy.typing import ArrayLike
 
 from recognizer.errors import ParameterError
 from recognizer.models import checks, densities
-from recognizer.models.diagonal import DiagonalMixtures, Moments
+from recognizer.models.diagonal import Moments
 from recognizer.models.discrete import draw, normalise
 from recognizer.models.emissions import Emissions
+from recognizer.models.floors import default_floor, floored
 from recognizer.models.graph import log_of
-from recognizer.models.updates import maximum_likelihood
 
-FLOOR = 1e-6  # The default least variance
 UNSEEN = 1e-6  # Frames. A Gaussian that saw fewer keeps its parameters.
-CONDITION = 1e12  # Past this ratio of eigenvalues, rounding can make a covariance indefinite.
 
 
 class Gaussians(Emissions):
@@ -30,18 +27,43 @@ class Gaussians(Emissions):
         self.arrays = weights, means, covariances
         self.states, self.mixtures, self.dimensions = means.shape
         self.full = covariances.ndim == 4
-        self.roots = _roots(covariances)  # Standard deviations, or lower Cholesky factors
+        self.variances = covariances.diagonal(0, 2, 3) if self.full else covariances
+        self.roots = self._roots()  # Standard deviations, or lower Cholesky factors
 
-    @abstractmethod
     def rebuilt(self, weights: np.ndarray, means: np.ndarray, covariances: np.ndarray) -> Self:
-        """Return emissions of this kind from new ``arrays``."""
+        """Return emissions of this kind from new ``arrays``. Only definiteness is checked."""
+        new = object.__new__(type(self))
+        Gaussians.__init__(new, *map(checks.frozen, (weights, means, covariances)))
+        return new
+
+    def _roots(self) -> np.ndarray:
+        if not 0 < self.variances.min() <= self.variances.max() < np.inf:
+            valid = (self.variances > 0) & (self.variances < np.inf)
+            _refuse(~valid, "has a variance that is not positive and finite")
+        if not self.full:
+            return np.sqrt(self.variances)
+        try:
+            return np.linalg.cholesky(self.arrays[2])
+        except np.linalg.LinAlgError as error:
+            least = np.linalg.eigvalsh(self.arrays[2] / _scales(self.variances))[..., 0]
+            state = least.min(axis=1).argmin()
+            raise ParameterError(f"covariances: state {state} is not positive definite") from error
+
+    @cached_property
+    def components(self) -> Gaussians:
+        """Every Gaussian as a state of its own."""
+        weights, means, covariances = (a.reshape(-1, 1, *a.shape[2:]) for a in self.arrays)
+        return Gaussians(np.ones_like(weights), means, covariances)
+
+    def distributions(self) -> dict[str, np.ndarray]:
+        return {"weights": self.arrays[0]}
 
     @cached_property
     def _whitened(self) -> densities.Whitened:
         weights, means, _ = self.arrays
         if self.full:
             scales = np.diagonal(self.roots, axis1=2, axis2=3)
-            factors = np.linalg.inv(self.roots)[..., *np.tril_indices(self.dimensions)]
+            factors = np.linalg.inv(self.roots)[..., *_triangle(self.dimensions, 0)]
         else:
             scales, factors = self.roots, 1 / self.roots
         offsets = log_of(weights) - np.log(np.sqrt(2 * np.pi) * scales).sum(axis=2)
@@ -72,34 +94,30 @@ class Gaussians(Emissions):
     def moments(self, statistics: np.ndarray) -> tuple[Moments, np.ndarray]:
         """Unpack sums of x - mean: the moments, and the products in the covariances' shape."""
         size = self.dimensions
-        moments = Moments(statistics[..., : 2 * size + 1].copy())
+        moments = Moments(statistics[..., : 2 * size + 1])
         if not self.full:
             return moments, moments.squares
         products = moments.squares[..., None] * np.eye(size)
-        i, j = np.tril_indices(size, -1)
+        i, j = _triangle(size, -1)
         products[..., i, j] = products[..., j, i] = statistics[..., 2 * size + 1 :]
         return moments, products
 
     def updated(self, statistics: np.ndarray, fixed: Set[str], floor: ArrayLike) -> Self:
-        floor = _checked_floor(floor, self.dimensions)
         weights, means, covariances = self.arrays
         moments, products = self.moments(statistics)
-        if "means" in fixed:
-            moments.sums[:] = 0
-        # The moments are about the present means, so the update's means are steps away from them.
-        variances = np.diagonal(covariances, axis1=2, axis2=3) if self.full else covariances
-        old = DiagonalMixtures(weights, np.zeros_like(means), variances)
-        new = maximum_likelihood(old, moments, floor=floor)
-        if "weights" not in fixed:
-            weights = normalise(new.weights, weights)
-        if "covariances" not in fixed and self.full:
-            seen = moments.counts[..., 0] > UNSEEN
-            steps, covariances = new.means[seen], covariances.copy()
-            spread = products[seen] / moments.counts[seen][..., None]
-            covariances[seen] = _floored(spread - steps[:, None] * steps[..., None], floor)
-        elif "covariances" not in fixed:
-            covariances = new.variances
-        return self.rebuilt(weights, means + new.means, covariances)
+        seen = moments.counts > UNSEEN
+        counts = np.where(seen, moments.counts, np.inf)
+        # The moments are about the present means, so they give steps away from those.
+        steps = np.zeros(means.shape) if "means" in fixed else moments.sums / counts
+        if "weights" not in fixed and self.mixtures > 1:
+            weights = normalise((moments.counts * seen)[..., 0], weights)
+        if "covariances" not in fixed:
+            squares = steps[..., None] * steps[..., None, :] if self.full else steps * steps
+            if self.full:
+                seen, counts = seen[..., None], counts[..., None]
+            spread = np.where(seen, products / counts - squares, covariances)
+            covariances = floored(spread, floor, self.full)
+        return self.rebuilt(weights, means + steps, covariances)
 
     def mixed(self, weights: np.ndarray) -> GaussianMixture:
         own, means, covariances = (a.reshape(1, -1, *a.shape[2:]) for a in self.arrays)
@@ -129,21 +147,27 @@ class Gaussian(Gaussians):
     PARAMETERS = ("means", "covariances")
 
     def __init__(self, means: ArrayLike, covariances: ArrayLike) -> None:
-        self.means = checks.parameter("means", means, ("states", "dimensions"))
-        self.covariances = _covariances(covariances, self.means.shape)
-        weights = np.ones((len(self.means), 1))
-        super().__init__(weights, self.means[:, None], self.covariances[:, None])
+        means = checks.parameter("means", means, ("states", "dimensions"))
+        covariances = _covariances(covariances, means.shape)
+        super().__init__(np.ones((len(means), 1)), means[:, None], covariances[:, None])
+
+    @property
+    def means(self) -> np.ndarray:
+        return self.arrays[1][:, 0]
+
+    @property
+    def covariances(self) -> np.ndarray:
+        return self.arrays[2][:, 0]
 
     @classmethod
     def pooled(cls, states: int, frames: ArrayLike, *, full: bool = False) -> Gaussian:
         """Give every state the mean and covariance of all the frames: a flat start."""
         states, x = checks.whole("states", states), _frames("frames", frames, "dimensions")
-        mean = x.mean(axis=0, dtype=float)
-        y = x - mean
-        if full:
-            covariance = _floored((y.T @ y / len(y))[None], np.full(len(mean), FLOOR))
-        else:
-            covariance = np.maximum((y * y).mean(axis=0), FLOOR)[None]
+        floor, y = default_floor(x), x - x[0].astype(float)  # So a constant's mean is exact.
+        step = y.mean(axis=0)
+        mean, y = x[0] + step, y - step
+        products = y.T @ y if full else np.einsum("td,td->d", y, y)
+        covariance = floored(products[None] / len(y), floor, full)
         return cls(mean[None].repeat(states, axis=0), covariance.repeat(states, axis=0))
 
     def split(self, mixtures: int, seed: checks.Seed = 0) -> GaussianMixture:
@@ -153,9 +177,6 @@ class Gaussian(Gaussians):
         weights = np.full(shape[:2], 1 / mixtures)
         return GaussianMixture(weights, means, self.arrays[2].repeat(mixtures, axis=1))
 
-    def rebuilt(self, weights: np.ndarray, means: np.ndarray, covariances: np.ndarray) -> Self:
-        return type(self)(means[:, 0], covariances[:, 0])
-
 
 class GaussianMixture(Gaussians):
     """``weights`` is (states, mixtures) and ``means`` (states, mixtures, dimensions)."""
@@ -163,13 +184,21 @@ class GaussianMixture(Gaussians):
     PARAMETERS = ("weights", "means", "covariances")
 
     def __init__(self, weights: ArrayLike, means: ArrayLike, covariances: ArrayLike) -> None:
-        self.weights = checks.distributions("weights", weights, ("states", "mixtures"))
-        self.means = checks.parameter("means", means, (*self.weights.shape, "dimensions"))
-        self.covariances = _covariances(covariances, self.means.shape)
-        super().__init__(self.weights, self.means, self.covariances)
+        weights = checks.distributions("weights", weights, ("states", "mixtures"))
+        means = checks.parameter("means", means, (*weights.shape, "dimensions"))
+        super().__init__(weights, means, _covariances(covariances, means.shape))
 
-    def rebuilt(self, weights: np.ndarray, means: np.ndarray, covariances: np.ndarray) -> Self:
-        return type(self)(weights, means, covariances)
+    @property
+    def weights(self) -> np.ndarray:
+        return self.arrays[0]
+
+    @property
+    def means(self) -> np.ndarray:
+        return self.arrays[1]
+
+    @property
+    def covariances(self) -> np.ndarray:
+        return self.arrays[2]
 
 
 def _frames(name: str, value: ArrayLike, dimensions: int | str) -> np.ndarray:
@@ -185,45 +214,21 @@ def _frames(name: str, value: ArrayLike, dimensions: int | str) -> np.ndarray:
 
 
 def _covariances(value: ArrayLike, shape: tuple[int, ...]) -> np.ndarray:
-    return checks.parameter("covariances", value, shape, (*shape, shape[-1]))
-
-
-def _checked_floor(value: ArrayLike, dimensions: int) -> np.ndarray:
-    floor = checks.parameter("floor", value, (), (dimensions,))
-    if floor.min() <= 0:
-        raise ParameterError(f"floor: must be positive, got {floor.min():g}")
-    return np.broadcast_to(floor, dimensions)
-
-
-def _roots(covariances: np.ndarray) -> np.ndarray:
-    def refuse(bad: np.ndarray, cause: str) -> None:
-        if bad.any():
-            raise ParameterError(f"covariances: state {np.argwhere(bad)[0, 0]} {cause}")
-
-    full = covariances.ndim == 4
-    variances = np.diagonal(covariances, axis1=2, axis2=3) if full else covariances
-    refuse(variances <= 0, "has a variance that is not positive")
-    deviations = np.sqrt(variances)
-    if not full:
-        return deviations
-    scales = deviations[..., None] * deviations[..., None, :]
-    refuse(np.abs(covariances - covariances.swapaxes(2, 3)) > 1e-5 * scales, "is not symmetric")
-    try:
-        return np.linalg.cholesky(covariances)
-    except np.linalg.LinAlgError as error:
-        state = np.linalg.eigvalsh(covariances / scales).min(axis=(1, 2)).argmin()
-        raise ParameterError(f"covariances: state {state} is not positive definite") from error
-
-
-def _floored(covariances: np.ndarray, floor: np.ndarray) -> np.ndarray:
-    """Return the likeliest covariances that exceed diag(floor) in every direction."""
-    least = np.maximum(floor, np.diagonal(covariances, axis1=1, axis2=2) / CONDITION)
-    scales = np.sqrt(least[:, None] * least[..., None])
-    scaled = covariances / scales
-    try:
-        np.linalg.cholesky(scaled - np.eye(len(floor)))  # Far cheaper than the eigenvalues.
-    except np.linalg.LinAlgError:
-        values, vectors = np.linalg.eigh(scaled)
-        lift = (vectors * np.maximum(1 - values, 0)[:, None]) @ vectors.swapaxes(1, 2)
-        return covariances + lift * scales
+    covariances = checks.parameter("covariances", value, shape, (*shape, shape[-1]))
+    if covariances.shape != shape:
+        scales = _scales(np.abs(covariances.diagonal(0, -2, -1)))
+        _refuse(np.abs(covariances - covariances.mT) > 1e-5 * scales, "is not symmetric")
     return covariances
+
+
+def _scales(variances: np.ndarray) -> np.ndarray:
+    deviations = np.sqrt(variances)
+    return deviations[..., None] * deviations[..., None, :]
+
+
+def _refuse(bad: np.ndarray, cause: str) -> None:
+    if bad.any():
+        raise ParameterError(f"covariances: state {np.argwhere(bad)[0, 0]} {cause}")
+
+
+_triangle = cache(np.tril_indices)  # It costs more than the rest of a small update.

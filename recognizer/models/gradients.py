@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -14,8 +15,10 @@ from recognizer.models import checks
 from recognizer.models.coordinates import Coordinates
 from recognizer.models.discrete import log_sum, softmax
 from recognizer.models.hmm import HMM, score
-from recognizer.models.learning import Fit, expect, fixed_names, refuse_impossible
+from recognizer.models.learning import Fit, fixed_names, with_floor
+from recognizer.models.search import separated
 from recognizer.models.sequences import Batch
+from recognizer.models.steps import expect, refuse_impossible
 
 NEGLIGIBLE = 1e-10  # A sequence that weighs less than this in a model's gradient is skipped.
 
@@ -29,10 +32,25 @@ class JointFit(NamedTuple):
 class Objective(ABC):
     """Maps a vector of ``size`` numbers to (value, gradient). Zero is the starting models."""
 
-    def __init__(self, coordinates: list[Coordinates]) -> None:
+    def __init__(self, hmms: list[HMM], batches: list[Batch], fixed: list[frozenset[str]]) -> None:
+        """Each model comes with its own sequences, and the names of its parameters to hold."""
+        self.hmms, self._batches, self._fixed = hmms, batches, fixed
+        coordinates = list(map(Coordinates, hmms, map(expect, hmms, batches), fixed))
         self._coordinates = coordinates
         self.limits = np.concatenate([own.limits for own in coordinates])
         self.size = len(self.limits)
+
+    def separated(self, hmms: list[HMM], seed: checks.Seed, nearly: bool) -> Objective | None:
+        """Return this objective from ``hmms`` with their equal states parted, if they have any."""
+        parted = [
+            separated(hmm, batch, held, with_floor(hmm, batch, held, None)[1], seed, nearly)
+            for hmm, batch, held in zip(hmms, self._batches, self._fixed, strict=True)
+        ]
+        if parted == hmms:
+            return None
+        other = copy.copy(self)
+        Objective.__init__(other, parted, self._batches, self._fixed)
+        return other
 
     def models(self, vector: ArrayLike) -> list[HMM]:
         cuts = np.cumsum([len(own.limits) for own in self._coordinates[:-1]], dtype=int)
@@ -50,8 +68,8 @@ class MLObjective(Objective):
         self, hmm: HMM, sequences: Iterable[ArrayLike], *, fixed: Iterable[str] = ()
     ) -> None:
         held = fixed_names(hmm, fixed)
-        self._batch = Batch.of(hmm.emissions, sequences)
-        super().__init__([Coordinates(hmm, expect(hmm, self._batch), held)])
+        self._batch = Batch.to_learn(hmm.emissions, sequences)
+        super().__init__([hmm], [self._batch], [held])
 
     def __call__(self, vector: ArrayLike) -> tuple[float, np.ndarray]:
         (hmm,) = self.models(vector)
@@ -77,7 +95,7 @@ class MMIObjective(Objective):
     ) -> None:
         models, fixed = checks.listed("hmms", hmms), [fixed] if isinstance(fixed, str) else [*fixed]
         held = [fixed_names(hmm, fixed) for hmm in models]
-        self._batch = batch = Batch.of(models[0].emissions, sequences)
+        self._batch = batch = Batch.to_learn(models[0].emissions, sequences)
         for i, hmm in enumerate(models):
             if (
                 hmm.emissions.check(f"sequences, for hmms[{i}]", batch.frames).ndim
@@ -91,12 +109,9 @@ class MMIObjective(Objective):
         if not self._scale:
             raise ParameterError("scale: must be positive")
         refuse_impossible(self._scores(models)[self._clamped])
-        coordinates: list[Coordinates] = []
-        for hmm, names, chosen in zip(models, held, self._clamped.T, strict=True):
-            if not chosen.any():
-                raise ParameterError(f"labels: no sequence belongs to model {len(coordinates)}")
-            coordinates.append(Coordinates(hmm, expect(hmm, batch.select(chosen)), names))
-        super().__init__(coordinates)
+        for idle in np.flatnonzero(~self._clamped.any(axis=0)):
+            raise ParameterError(f"labels: no sequence belongs to model {idle}")
+        super().__init__(models, [batch.select(chosen) for chosen in self._clamped.T], held)
 
     def _scores(self, hmms: list[HMM]) -> np.ndarray:
         return self._scale * np.stack([score(hmm, self._batch) for hmm in hmms], axis=1)
@@ -154,6 +169,23 @@ def ascend(objective: Objective, *, iterations: int = 100, tolerance: float = 1e
     return JointFit(objective.models(best), history, bool(converged))
 
 
+def _ascend_parted(
+    objective: Objective, iterations: int, tolerance: float, seed: checks.Seed
+) -> JointFit:
+    """As in Baum-Welch, part equal states first, and nearly equal ones after a stall."""
+    parted = objective.separated(objective.hmms, seed, nearly=False)
+    fit = ascend(parted or objective, iterations=iterations, tolerance=tolerance)
+    if parted and (given := objective(np.zeros(objective.size))[0]) <= fit.history[0]:
+        fit = fit._replace(history=[given, *(fit.history[1:] or fit.history)])
+    left = iterations + 1 - len(fit.history)
+    if left and isinstance(objective, MLObjective):  # Parting raises the likelihood, not MMI.
+        parted = objective.separated(fit.hmms, seed, nearly=True)
+        if parted:
+            rest = ascend(parted, iterations=left, tolerance=tolerance)
+            return rest._replace(history=fit.history + (rest.history[1:] or rest.history))
+    return fit
+
+
 def gradient_ml(
     hmm: HMM,
     sequences: Iterable[ArrayLike],
@@ -161,10 +193,11 @@ def gradient_ml(
     iterations: int = 100,
     tolerance: float = 1e-9,
     fixed: Iterable[str] = (),
+    seed: checks.Seed = 0,
 ) -> Fit:
     """Climb ``MLObjective``: the aim of Baum-Welch, by another road."""
     objective = MLObjective(hmm, sequences, fixed=fixed)
-    (hmm,), history, converged = ascend(objective, iterations=iterations, tolerance=tolerance)
+    (hmm,), history, converged = _ascend_parted(objective, iterations, tolerance, seed)
     return Fit(hmm, history, converged)
 
 
@@ -177,7 +210,8 @@ def gradient_mmi(
     iterations: int = 100,
     tolerance: float = 1e-9,
     fixed: Iterable[str] = (),
+    seed: checks.Seed = 0,
 ) -> JointFit:
     """Climb ``MMIObjective``: train the models of all classes together, to tell them apart."""
     objective = MMIObjective(hmms, sequences, labels, scale=scale, fixed=fixed)
-    return ascend(objective, iterations=iterations, tolerance=tolerance)
+    return _ascend_parted(objective, iterations, tolerance, seed)

@@ -15,10 +15,10 @@ from recognizer.models.lanes import WIDTH
 UNROLL = 4  # The scaled recursion takes this many source states in a step.
 
 
+@np.errstate(divide="ignore")
 def log_of(probabilities: np.ndarray) -> np.ndarray:
     """Return float64 logarithms, with minus infinity for zero and no warning."""
-    with np.errstate(divide="ignore"):
-        return np.log(probabilities, dtype=float)
+    return np.log(probabilities, dtype=float)
 
 
 class Tiles(NamedTuple):
@@ -43,12 +43,16 @@ class Tiles(NamedTuple):
 class Dense(NamedTuple):
     """A graph's probabilities as matrices (blocks, rows, WIDTH), flattened."""
 
+    states: int
     rows: int  # The states, padded to a multiple of UNROLL
     start: np.ndarray  # (blocks * WIDTH,)
     matrix: np.ndarray
     transposed: np.ndarray
+    log_final: np.ndarray  # (blocks * WIDTH,)
+    columns: np.ndarray  # (blocks * WIDTH,)
     padding: np.ndarray  # (blocks * WIDTH,) one for a lane that is no state, else zero
     slots: np.ndarray  # (arcs,) each arc's place in the matrix
+    transposed_slots: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,6 +101,14 @@ class Graph:
         """Turn every arc round, and swap the start and final weights."""
         return Graph(self.final, self.start, self.targets, self.sources, self.weights, self.columns)
 
+    def reweighted(self, start: np.ndarray, weights: np.ndarray) -> Graph:
+        """Return the same arcs with new probabilities, without cutting them into tiles again."""
+        new = Graph(start, self.final, self.sources, self.targets, weights, self.columns)
+        vars(new).update(
+            _layouts=self._layouts, is_dense=self.is_dense, column_count=self.column_count
+        )
+        return new
+
     @cached_property
     def is_dense(self) -> bool:
         """Whether the scaled loops suit it. In a left-to-right graph, early states underflow."""
@@ -111,26 +123,49 @@ class Graph:
     @cached_property
     def whole(self) -> Tiles:
         """Whole diagonals, for the uncompiled kernels."""
-        return self._tile(len(self.start), by_row=False)
+        return self._weighted(len(self.start), by_row=False)
 
     @cached_property
     def diagonals(self) -> Tiles:
-        return self._tile(WIDTH, by_row=False)
+        return self._weighted(WIDTH, by_row=False)
 
     @cached_property
     def rows(self) -> Tiles:
-        return self._tile(WIDTH, by_row=True)
+        return self._weighted(WIDTH, by_row=True)
 
     @cached_property
     def dense(self) -> Dense:
-        states, padded = len(self.start), len(self.rows.columns)
-        rows = -(-states // UNROLL) * UNROLL
-        matrices = np.zeros((2, padded // WIDTH, rows, WIDTH))
-        matrices[0, self.targets // WIDTH, self.sources, self.targets % WIDTH] = self.weights
-        matrices[1, self.sources // WIDTH, self.targets, self.sources % WIDTH] = self.weights
-        start, padding = _pad(self.start, padded, 0.0), _pad(np.zeros(states), padded, 1.0)
-        slots = (self.targets // WIDTH * rows + self.sources) * WIDTH + self.targets % WIDTH
-        return Dense(rows, start, matrices[0].ravel(), matrices[1].ravel(), padding, slots)
+        blank = self._layouts.get("dense") or self._layouts.setdefault("dense", self._blank_dense())
+        start, matrix, transposed = blank.start.copy(), blank.matrix.copy(), blank.matrix.copy()
+        start[: blank.states] = self.start
+        matrix[blank.slots] = transposed[blank.transposed_slots] = self.weights
+        return blank._replace(start=start, matrix=matrix, transposed=transposed)
+
+    @cached_property
+    def _layouts(self) -> dict:
+        """Tiles and matrices without start and arc probabilities, which reweighted graphs share."""
+        return {}
+
+    def _weighted(self, width: int, by_row: bool) -> Tiles:
+        key = width, by_row
+        blank = self._layouts.get(key) or self._layouts.setdefault(key, self._tile(*key))
+        log_start, log_weights = blank.log_start.copy(), blank.log_weights.copy()
+        log_start[: blank.states], log_weights[blank.slots] = (
+            log_of(self.start),
+            log_of(self.weights),
+        )
+        return blank._replace(log_start=log_start, log_weights=log_weights)
+
+    def _blank_dense(self) -> Dense:
+        states, tiles = len(self.start), self.rows
+        rows, padded = -(-states // UNROLL) * UNROLL, len(tiles.columns)
+        slots = (
+            (to // WIDTH * rows + source) * WIDTH + to % WIDTH
+            for source, to in ((self.sources, self.targets), (self.targets, self.sources))
+        )
+        start, matrix = np.zeros(padded), np.zeros(padded * rows)
+        rest = tiles.log_final, tiles.columns, _pad(np.zeros(states), padded, 1.0), *slots
+        return Dense(states, rows, start, matrix, matrix, *rest)
 
     def _tile(self, width: int, by_row: bool) -> Tiles:
         states = len(self.start)
@@ -148,7 +183,6 @@ class Graph:
         slots, log_weights = tile * width + lane, np.full(len(keys) * width, -np.inf)
         if np.bincount(slots, minlength=1).max() > 1:
             raise ParameterError("graph: two arcs join the same states")
-        log_weights[slots] = log_of(self.weights)
         return Tiles(
             states,
             width,
@@ -156,7 +190,7 @@ class Graph:
             np.searchsorted(keys, np.arange(blocks + 1) * span),
             keys % span - width,
             log_weights,
-            _pad(log_of(self.start), blocks * width, -np.inf),
+            np.full(blocks * width, -np.inf),
             _pad(log_of(self.final), blocks * width, -np.inf),
             _pad(self.columns, blocks * width, int(self.columns[0])),
             slots,

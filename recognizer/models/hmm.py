@@ -10,9 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from recognizer.errors import ParameterError
-from recognizer.models import checks, recursions
+from recognizer.files import FilePath
+from recognizer.models import checks, recursions, storage
 from recognizer.models.discrete import draw, log_sum, softmax
 from recognizer.models.emissions import Categorical, Emissions
+from recognizer.models.gaussian import Gaussians
 from recognizer.models.graph import log_of
 from recognizer.models.sequences import Batch
 from recognizer.models.topology import Topology
@@ -61,6 +63,36 @@ class HMM:
     def of(cls, topology: Topology, emissions: Emissions) -> HMM:
         return cls(topology.start, topology.transitions, emissions, topology.final)
 
+    @classmethod
+    def load(cls, path: FilePath) -> HMM:
+        """Open a file that ``save`` wrote, or raise ``ModelError``."""
+        return cls.of(*storage.read(path))
+
+    def save(self, path: FilePath) -> None:
+        """Write a safetensors file, whole or not at all. It replaces only another saved HMM."""
+        storage.write(path, self.topology, self.emissions)
+
+    def rebuilt(self, start: np.ndarray, transitions: np.ndarray, emissions: Emissions) -> HMM:
+        """Return a model of the same shape from new parameters, unchecked."""
+        new = object.__new__(HMM)
+        new.topology, new.emissions = self.topology.rebuilt(start, transitions), emissions
+        return new
+
+    def distributions(self) -> dict[str, np.ndarray]:
+        """Return the parameters whose rows are probabilities."""
+        return {
+            "start": self.start,
+            "transitions": self.transitions,
+        } | self.emissions.distributions()
+
+    def fixed_names(self, fixed: Iterable[str]) -> frozenset[str]:
+        """Check the names of parameters to hold. "emissions" means all of theirs."""
+        names = frozenset([fixed] if isinstance(fixed, str) else fixed)
+        known = ("start", "transitions", "emissions", *self.emissions.PARAMETERS)
+        for name in names.difference(known):
+            raise ParameterError(f"fixed: no parameter {name!r}; choose from {', '.join(known)}")
+        return names.union(known[2:]) if "emissions" in names else names
+
     @property
     def states(self) -> int:
         return self.topology.states
@@ -87,6 +119,24 @@ class HMM:
     def log_likelihoods(self, sequences: Iterable[ArrayLike]) -> np.ndarray:
         """Return ``log_likelihood`` of each sequence, in one pass."""
         return score(self, Batch.of(self.emissions, sequences))
+
+    def free_parameters(self, fixed: Iterable[str] = ()) -> int:
+        """Count the numbers that learning can choose: not zeros, nor what a row's sum implies."""
+        sizes = {
+            name: np.count_nonzero(array) - array.size // array.shape[-1]
+            for name, array in self.distributions().items()
+        }
+        if isinstance(own := self.emissions, Gaussians):
+            sizes["means"] = size = np.count_nonzero(own.arrays[0]) * own.dimensions
+            sizes["covariances"] = size * (own.dimensions + 1) // 2 if own.full else size
+        held = self.fixed_names(fixed)
+        return int(sum(size for name, size in sizes.items() if name not in held))
+
+    def bic(self, sequences: Iterable[ArrayLike], *, fixed: Iterable[str] = ()) -> float:
+        """Return the Bayesian information criterion. Of several models, the lowest is the best."""
+        batch = Batch.to_learn(self.emissions, sequences)
+        penalty = self.free_parameters(fixed) * np.log(len(batch.frames))
+        return float(penalty - 2 * score(self, batch).sum())
 
     def forward(self, x: ArrayLike) -> np.ndarray:
         """Return log alpha: log P(x up to t, state at t), as (frames, states) float64."""

@@ -41,6 +41,14 @@ def _arriving(g: Tiles, lattice: Array, row: int, tile: int) -> Vector:
 
 
 @helper
+def add_term(peak: Vector, total: Vector, value: Vector, factor: Vector) -> tuple[Vector, Vector]:
+    """Add exp(value) * factor to exp(peak) * total. The higher of the two needs no exp."""
+    higher = maximum(value, peak)
+    ratio = exp(minimum(value, peak) - higher)
+    return higher, where_greater(value, peak, total * ratio + factor, total + factor * ratio)
+
+
+@helper
 def _step(g: Tiles, lattice: Array, factors: Array, row: int, block: int) -> tuple[Vector, Vector]:
     """Return the sum over i of alpha(i) a(i, j) for a block of j, as exp(peak) * total."""
     first, stop = g.firsts[block], g.firsts[block + 1]
@@ -50,13 +58,9 @@ def _step(g: Tiles, lattice: Array, factors: Array, row: int, block: int) -> tup
     peak = maximum(value, splat(LOWEST))
     factor = load(factors, row + g.origins[first], g.width)
     total = where_greater(value, splat(LOWEST), factor, splat(0.0))
-    for tile in range(first + 1, stop):  # A running peak saves one exp: its own is 1.
-        value = _arriving(g, lattice, row, tile)
+    for tile in range(first + 1, stop):
         factor = load(factors, row + g.origins[tile], g.width)
-        higher = maximum(value, peak)
-        ratio = exp(minimum(value, peak) - higher)
-        total = where_greater(value, peak, total * ratio + factor, total + factor * ratio)
-        peak = higher
+        peak, total = add_term(peak, total, _arriving(g, lattice, row, tile), factor)
     return peak, total
 
 

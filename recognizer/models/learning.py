@@ -3,74 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from recognizer.errors import ParameterError
-from recognizer.models import checks, recursions
-from recognizer.models.discrete import normalise
+from recognizer.models import checks, floors
 from recognizer.models.emissions import Categorical
-from recognizer.models.gaussian import FLOOR
+from recognizer.models.gaussian import Gaussians
 from recognizer.models.hmm import HMM, score
+from recognizer.models.search import separated
 from recognizer.models.sequences import Batch
+from recognizer.models.starts import Starts
+from recognizer.models.steps import Statistics, expect, maximise
+from recognizer.models.twins import twin_gaussians
 
 
 class Fit(NamedTuple):
     hmm: HMM
     history: list[float]  # The log-likelihood at the start, and after each iteration
     converged: bool
-
-
-@dataclass(frozen=True, eq=False)
-class Statistics:
-    """Expected counts under one model. Baum-Welch and both gradients are functions of them."""
-
-    log_likelihood: float
-    start: np.ndarray  # (states,)
-    transitions: np.ndarray  # (states, states)
-    emissions: np.ndarray  # From Emissions.gather
-
-    def __add__(self, other: Statistics) -> Statistics:
-        return Statistics(
-            self.log_likelihood + other.log_likelihood,
-            self.start + other.start,
-            self.transitions + other.transitions,
-            self.emissions + other.emissions,
-        )
-
-
-def expect(hmm: HMM, batch: Batch, weights: np.ndarray | None = None) -> Statistics:
-    """The E step. Each sequence counts by its weight, which may be negative."""
-    graph, total = hmm.topology.graph, None
-    for which, chunk in batch.chunks(hmm.states):
-        scores = hmm.emissions.score(chunk.frames)
-        logs, occupancy, arcs = recursions.forward_backward(graph, scores, chunk.bounds)
-        refuse_impossible(logs, which.start)
-        own = np.ones(len(logs)) if weights is None else weights[which]
-        if weights is not None:
-            occupancy *= own.repeat(chunk.lengths)[:, None]
-        transitions = np.zeros((hmm.states, hmm.states))
-        transitions[graph.sources, graph.targets] = own @ arcs
-        start = occupancy[chunk.bounds[:-1]].sum(axis=0, dtype=float)
-        emissions = hmm.emissions.gather(chunk.frames, occupancy)
-        part = Statistics(float(own @ logs), start, transitions, emissions)
-        total = total + part if total else part
-    assert total, "a batch has at least one chunk"
-    return total
-
-
-def maximise(hmm: HMM, counts: Statistics, fixed: frozenset[str], floor: ArrayLike) -> HMM:
-    """The M step."""
-    start, transitions = hmm.start, hmm.transitions
-    return HMM(
-        start if "start" in fixed else normalise(counts.start, start),
-        transitions if "transitions" in fixed else normalise(counts.transitions, transitions),
-        hmm.emissions.updated(counts.emissions, fixed, floor),
-        hmm.final,
-    )
 
 
 def baum_welch(
@@ -80,26 +33,34 @@ def baum_welch(
     iterations: int = 100,
     tolerance: float | None = 1e-6,
     fixed: Iterable[str] = (),
-    floor: ArrayLike = FLOOR,
+    floor: ArrayLike | None = None,
+    seed: checks.Seed = 0,
 ) -> Fit:
     """Re-estimate until an iteration gains under ``tolerance`` a frame (never, for None).
 
     ``fixed`` names parameters to hold. ``floor`` is the least variance, for all dimensions or each.
+    Equal states and Gaussians are parted in the first iteration, by starts drawn from ``seed``, and
+    nearly equal ones where they would stall it.
     """
-    held, batch = fixed_names(hmm, fixed), Batch.of(hmm.emissions, sequences)
-    iterations = checks.whole("iterations", iterations)
-    least = -np.inf if tolerance is None else checks.amount("tolerance", tolerance)
+    held, batch = fixed_names(hmm, fixed), Batch.to_learn(hmm.emissions, sequences)
+    iterations, least = checks.whole("iterations", iterations), checks.tolerance(tolerance)
+    hmm, floor = with_floor(hmm, batch, held, floor)
     counts = expect(hmm, batch)
     history = [counts.log_likelihood]
+    parted = separated(hmm, batch, held, floor, seed)
     for iteration in range(1, iterations + 1):
-        hmm = maximise(hmm, counts, held, floor)
+        if parted is not hmm:
+            hmm, counts = parted, expect(parted, batch)
+        hmm = parted = maximise(hmm, counts, held, floor)
         if iteration < iterations:
             counts = expect(hmm, batch)
             history.append(counts.log_likelihood)
         else:
             history.append(float(score(hmm, batch).sum()))
         if history[-1] - history[-2] <= least * len(batch.frames):
-            return Fit(hmm, history, True)
+            parted = separated(hmm, batch, held, floor, seed, nearly=True)
+            if parted is hmm:
+                return Fit(hmm, history, True)
     return Fit(hmm, history, False)
 
 
@@ -110,20 +71,25 @@ def count(
     *,
     pseudocount: float = 0.0,
     fixed: Iterable[str] = (),
-    floor: ArrayLike = FLOOR,
+    floor: ArrayLike | None = None,
+    seed: checks.Seed = 0,
 ) -> HMM:
     """Estimate from sequences whose states are known. ``hmm`` gives the arcs and emission kind.
 
     ``pseudocount`` is added to every start, arc and symbol that ``hmm`` allows, so that Baum-Welch
     can still use those that the labels lack. Mixtures take two EM steps within each state.
     """
-    held, batch = fixed_names(hmm, fixed), Batch.of(hmm.emissions, sequences)
+    held, batch = fixed_names(hmm, fixed), Batch.to_learn(hmm.emissions, sequences)
     extra, paths = checks.amount("pseudocount", pseudocount), _paths(hmm, labels, batch)
     start, transitions = extra * (hmm.start > 0), extra * (hmm.transitions > 0)
     for path in paths:
         start[path[0]] += 1
         np.add.at(transitions, (path[:-1], path[1:]), 1)
     occupancy, emissions = np.eye(hmm.states)[np.concatenate(paths)], hmm.emissions
+    hmm, floor = with_floor(hmm, batch, held, floor)
+    if twin_gaussians(emissions, nearly=True):
+        starts = Starts(hmm, batch, [], held, floor, checks.generator(seed), nearly=True)
+        hmm = HMM.of(hmm.topology, starts.emissions(occupancy))
     # Moments are taken about the present means: the second pass is exact however far those were.
     for _ in range(2):
         gathered = hmm.emissions.gather(batch.frames, occupancy)
@@ -134,22 +100,29 @@ def count(
 
 
 def fixed_names(hmm: HMM, fixed: Iterable[str]) -> frozenset[str]:
-    """Check the model, and the names of its parameters to hold. "emissions" means all of theirs."""
+    """Check the model, and the names of its parameters to hold."""
     if not isinstance(hmm, HMM):
         raise ParameterError(f"hmm: expected an HMM, got {type(hmm).__name__}")
-    names = frozenset([fixed] if isinstance(fixed, str) else fixed)
-    known = ("start", "transitions", "emissions", *hmm.emissions.PARAMETERS)
-    for name in names.difference(known):
-        raise ParameterError(f"fixed: no parameter {name!r}; choose from {', '.join(known)}")
-    return names.union(known[2:]) if "emissions" in names else names
+    return hmm.fixed_names(fixed)
 
 
-def refuse_impossible(log_likelihoods: np.ndarray, first: int = 0) -> None:
-    if log_likelihoods.min() == -np.inf:
-        raise ParameterError(
-            f"sequences[{first + log_likelihoods.argmin()}]: is impossible under the model"
-            " (too short for its topology, or of zero probability)"
-        )
+def with_floor(
+    hmm: HMM, batch: Batch, fixed: frozenset[str], given: ArrayLike | None
+) -> tuple[HMM, np.ndarray]:
+    """Return a model and a floor that it lies above, so that no update lowers the likelihood.
+
+    The default floor gives way to the model, and the model to a given floor.
+    """
+    own = hmm.emissions
+    if not isinstance(own, Gaussians):
+        return hmm, np.zeros(())
+    weights, means, covariances = own.arrays
+    if given is None:
+        return hmm, floors.lowered(floors.default_floor(batch.frames), covariances, own.full)
+    floor = floors.checked_floor(given, own.dimensions)
+    if "covariances" not in fixed:
+        own = own.rebuilt(weights, means, floors.floored(covariances, floor, own.full))
+    return hmm.rebuilt(hmm.start, hmm.transitions, own), floor
 
 
 def _paths(hmm: HMM, labels: Iterable[ArrayLike], batch: Batch) -> list[np.ndarray]:

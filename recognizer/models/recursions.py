@@ -43,7 +43,7 @@ def _checked(
         )
     spans = np.empty((len(bounds) - 1, 3), np.int64)
     spans[:, 0], spans[:, 1], spans[:, 2] = np.arange(len(spans)), bounds[:-1], bounds[1:]
-    shortest = (spans[:, 2] - spans[:, 1]).min(initial=1)
+    shortest = (bounds[1:] - bounds[:-1]).min(initial=1)
     if bounds[0] < 0 or bounds[-1] > len(emissions) or shortest < 0:
         raise ParameterError(f"bounds: must rise, from 0 to at most {len(emissions)} frames")
     dtype = np.float32 if emissions.dtype == np.float32 else np.float64
@@ -70,11 +70,11 @@ def forward_ends(graph: Graph, emissions: np.ndarray, bounds: np.ndarray) -> np.
     flat, stride, spans = _checked(graph, emissions, bounds)
     # The scaled loops round differently, so only the graph may decide whether they run.
     whole = None if graph.is_dense else _uncompiled_tiles(graph, len(emissions))
-    tiles = whole or (graph.rows if graph.is_dense else graph.diagonals)
+    tiles = whole or (graph.dense if graph.is_dense else graph.diagonals)
     ends = np.full((len(bounds) - 1, len(tiles.columns)), -np.inf)
-    if tiles.by_row:
+    if graph.is_dense:
         done = np.empty(len(spans), bool)
-        scaled.forward(tiles, graph.dense, flat, stride, spans, ends.ravel(), done)
+        scaled.forward(graph.dense, flat, stride, spans, ends.ravel(), done)
         spans = spans[~done]
     if len(spans):
         run = kernels.forward.uncompiled if whole else kernels.forward
@@ -106,9 +106,9 @@ def forward_backward(graph: Graph, emissions: np.ndarray, bounds: np.ndarray) ->
     )
     rest = LEAST_POSTERIOR[flat.dtype], out.log_likelihoods, out.occupancy.ravel(), out.arc_counts
     if graph.is_dense:
-        scratch = np.empty((2, WIDTH + _longest(spans) * len(graph.rows.columns)))
+        scratch = np.empty((2, WIDTH + _longest(spans) * len(graph.dense.columns)))
         done = np.empty(len(spans), bool)
-        scaled.forward_backward(graph.rows, graph.dense, flat, stride, spans, *rest, scratch, done)
+        scaled.forward_backward(graph.dense, flat, stride, spans, *rest, scratch, done)
         spans = spans[~done]
     if len(spans):
         kernels.forward_backward(graph.diagonals, flat, stride, spans, *rest)

@@ -7,7 +7,7 @@ log-domain loops of ``kernels``, whose conventions these share.
 import numpy as np
 
 from recognizer.models.elementary import exp, log
-from recognizer.models.graph import UNROLL, Dense, Tiles
+from recognizer.models.graph import UNROLL, Dense
 from recognizer.models.jit import Stamp, helper, kernel
 from recognizer.models.kernels import LOWEST, Array, export, last_posteriors
 from recognizer.models.lanes import (
@@ -48,7 +48,6 @@ def _pair(vector: Array, v: int, matrix: Array, m: int) -> Vector:
 
 @helper
 def _sweep(
-    g: Tiles,
     d: Dense,
     emissions: Array,
     stride: int,
@@ -61,12 +60,12 @@ def _sweep(
     base: int,
 ) -> bool:
     """Run forward in scaled probabilities. Return False if underflow may have cost accuracy."""
-    padded, row, log_scale, least = len(g.columns), 0, 0.0, splat(1.0)
+    padded, row, log_scale, least = len(d.columns), 0, 0.0, splat(1.0)
     for t in range(first, stop):
         before, row = row, WIDTH + ((t - first) & wrap) * padded
         peaks, totals = splat(LOWEST), splat(0.0)
         for at in range(0, padded, WIDTH):
-            scores = gather(emissions, t * stride, g.columns, at, WIDTH)
+            scores = gather(emissions, t * stride, d.columns, at, WIDTH)
             store(ends, base + at, WIDTH, scores)
             peaks = maximum(peaks, scores)
         peak = lane_max(peaks)
@@ -92,14 +91,13 @@ def _sweep(
                 store(alphas, at, WIDTH, load(alphas, at, WIDTH) / splat(total))
     for at in range(0, padded, WIDTH):
         value = log(load(predicted, row + at, WIDTH)) + load(ends, base + at, WIDTH)
-        store(ends, base + at, WIDTH, value + splat(log_scale) + load(g.log_final, at, WIDTH))
+        store(ends, base + at, WIDTH, value + splat(log_scale) + load(d.log_final, at, WIDTH))
     return lane_max(splat(0.0) - least) < -LEAST_PREDICTED
 
 
 @kernel
 def forward(
     _: Stamp,
-    g: Tiles,
     d: Dense,
     emissions: Array,
     stride: int,
@@ -108,17 +106,16 @@ def forward(
     done: Array,
 ) -> None:
     """Fill a row of ``ends`` for each span, and mark in ``done`` those that can be trusted."""
-    padded = len(g.columns)
+    padded = len(d.columns)
     alphas, predicted = np.empty(2 * padded + WIDTH), np.empty(2 * padded + WIDTH)
     for n in range(len(spans)):
         base, first, stop = spans[n, 0] * padded, spans[n, 1], spans[n, 2]
-        done[n] = _sweep(g, d, emissions, stride, first, stop, alphas, predicted, 1, ends, base)
+        done[n] = _sweep(d, emissions, stride, first, stop, alphas, predicted, 1, ends, base)
 
 
 @kernel
 def forward_backward(
     _: Stamp,
-    g: Tiles,
     d: Dense,
     emissions: Array,
     stride: int,
@@ -131,11 +128,11 @@ def forward_backward(
     done: Array,
 ) -> None:
     """xi(i, j) = alpha(i) a(i, j) ratio(j), where ratio = gamma / predicted at the next frame."""
-    padded, alphas, predicted = len(g.columns), scratch[0], scratch[1]
+    padded, alphas, predicted = len(d.columns), scratch[0], scratch[1]
     ends, flows = np.empty(padded), np.empty(len(d.matrix))
     for n in range(len(spans)):
         sequence, first, stop = spans[n, 0], spans[n, 1], spans[n, 2]
-        done[n] = _sweep(g, d, emissions, stride, first, stop, alphas, predicted, -1, ends, 0)
+        done[n] = _sweep(d, emissions, stride, first, stop, alphas, predicted, -1, ends, 0)
         if not done[n]:
             continue
         # From the end, gamma replaces alpha, and the ratios replace the predictions.
@@ -146,7 +143,7 @@ def forward_backward(
                 below = load(predicted, row + at, WIDTH) + load(d.padding, at, WIDTH)
                 ratio = load(alphas, row + at, WIDTH) * (splat(1.0) / below)
                 store(predicted, row + at, WIDTH, ratio)
-                for i in range(g.states):
+                for i in range(d.states):
                     slot = at * d.rows + i * WIDTH
                     alpha = splat(alphas[np.uint64(row - padded + i)])
                     store(flows, slot, WIDTH, multiply_add(alpha, ratio, load(flows, slot, WIDTH)))
@@ -154,6 +151,6 @@ def forward_backward(
                 back = _product(predicted, row, d.transposed, at, d.rows)
                 here = row - padded + at
                 store(alphas, here, WIDTH, load(alphas, here, WIDTH) * back)
-        export(alphas, g.states, padded, first, stop, least, occupancy)
+        export(alphas, d.states, padded, first, stop, least, occupancy)
         for arc in range(len(d.slots)):
             counts[sequence, arc] = flows[d.slots[arc]] * d.matrix[d.slots[arc]]

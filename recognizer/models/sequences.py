@@ -29,7 +29,7 @@ class Batch(NamedTuple):
 
     @classmethod
     def of(cls, emissions: Emissions, sequences: Iterable[ArrayLike]) -> Batch:
-        items = checks.listed("sequences", sequences)
+        items = checks.sequences(sequences)
         if len(items) == 1:
             return cls.single(emissions, items[0], "sequences[0]")
         try:  # One check of the whole is much faster than one for each short sequence.
@@ -41,6 +41,12 @@ class Batch(NamedTuple):
             pass  # The checks below name the sequence at fault.
         parts = [cls.single(emissions, x, f"sequences[{i}]").frames for i, x in enumerate(items)]
         return cls(np.concatenate(parts), _bounds(np.array([len(part) for part in parts])))
+
+    @classmethod
+    def to_learn(cls, emissions: Emissions, sequences: Iterable[ArrayLike]) -> Batch:
+        """As ``of``, but in float64: the rounding of float32 scores would hide a small gain."""
+        frames, bounds = cls.of(emissions, checks.sequences(sequences, learning=True))
+        return cls(frames.astype(float) if frames.dtype == np.float32 else frames, bounds)
 
     @property
     def lengths(self) -> np.ndarray:

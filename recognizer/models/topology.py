@@ -31,7 +31,18 @@ class Topology:
             if len(set(self.final.tolist())) < len(self.final):
                 raise ParameterError("final: expected a list of distinct states, not a mask")
             self.final.flags.writeable = False
-        self.shortest_path = self._shortest_path()
+        if not self.shortest_path:
+            raise ParameterError("final: no final state can be reached from the start")
+
+    def rebuilt(self, start: np.ndarray, transitions: np.ndarray) -> Topology:
+        """Take new probabilities unchecked. An iteration on little data would be mostly checks."""
+        new, graph = object.__new__(Topology), self.graph
+        new.start, new.transitions = checks.frozen(start), checks.frozen(transitions)
+        new.states, new.final = self.states, self.final
+        weights = transitions[graph.sources, graph.targets]
+        if np.count_nonzero(transitions) == np.count_nonzero(weights) == len(weights):
+            new.graph = graph.reweighted(start, weights)
+        return new
 
     @cached_property
     def graph(self) -> Graph:
@@ -42,16 +53,33 @@ class Topology:
         mask[slice(None) if self.final is None else self.final] = True
         return mask
 
-    def _shortest_path(self) -> int:
-        """Return the length of the shortest possible sequence."""
-        may_end, reached, frames = self._may_end(), self.start > 0, 1
-        frontier = reached
-        while not (frontier & may_end).any():
-            frontier = self.transitions[frontier].any(axis=0) & ~reached
-            reached, frames = reached | frontier, frames + 1
-            if not frontier.any():
-                raise ParameterError("final: no final state can be reached from the start")
-        return frames
+    @cached_property
+    def shortest_path(self) -> int:
+        """The length of the shortest possible sequence."""
+        depths = self._depths[self._may_end()]
+        return int(depths.min()) if np.isfinite(depths).any() else 0
+
+    @cached_property
+    def reaches(self) -> np.ndarray:
+        """(states, states): whether a path leads from one state to the other, or they are one."""
+        reaches = (self.transitions > 0) | np.eye(self.states, dtype=bool)
+        for _ in range(self.states.bit_length()):
+            reaches = reaches @ reaches.astype(np.float32) > 0
+        return reaches
+
+    @cached_property
+    def order(self) -> list[int]:
+        """The states, each after all that can only come before it, and else nearest first."""
+        return np.lexsort((self._depths, self.reaches.sum(axis=0))).tolist()
+
+    @cached_property
+    def _depths(self) -> np.ndarray:
+        """The fewest frames in which each state is reached."""
+        depths, frontier, frames = np.full(self.states, np.inf), self.start > 0, 1
+        while frontier.any():
+            depths[frontier], frames = frames, frames + 1
+            frontier = self.transitions[frontier].any(axis=0) & (depths == np.inf)
+        return depths
 
 
 def ergodic(states: int) -> Topology:
