@@ -14,7 +14,7 @@ _HOMES = {
     "Recognizer": "core.model",
     "RecognizerError": "errors",
     "Result": "core.results",
-    "Utterance": "corpora",
+    "Utterance": "utterance",
     "adapt": "training.adaptation",
     "add": "training.vocabulary",
     "Listener": "live.listener",
@@ -35,7 +35,6 @@ if TYPE_CHECKING:
     from recognizer.core.results import Candidate as Candidate
     from recognizer.core.results import Result as Result
     from recognizer.core.sources import mfcc as mfcc
-    from recognizer.corpora import Utterance as Utterance
     from recognizer.errors import RecognizerError as RecognizerError
     from recognizer.evaluation.checking import check as check
     from recognizer.evaluation.classifier import WordClassifier as WordClassifier
@@ -47,6 +46,7 @@ if TYPE_CHECKING:
     from recognizer.training.fitting import train as train
     from recognizer.training.vocabulary import add as add
     from recognizer.training.vocabulary import remove as remove
+    from recognizer.utterance import Utterance as Utterance
 
 
 def __getattr__(name: str) -> Any:

@@ -12,6 +12,7 @@ from trained import RATE, WORDS, accuracy, both_recipes, content, said, takes, t
 import recognizer
 from recognizer import Utterance
 from recognizer.errors import CorpusError, ParameterError
+from recognizer.training import vocabulary
 
 
 def stranger(words, count, seed):
@@ -123,3 +124,22 @@ NOISE = [Utterance("hiss", "go", samples=np.random.default_rng(0).normal(0, 0.1,
 def test_a_change_that_cannot_be_made_says_why(call, error, cause):
     with pytest.raises(error, match=cause):
         call(trained())
+
+
+def test_changes_take_a_shipped_models_name():
+    assert recognizer.adapt("commands", takes(["go"], 2)).training["changes"][-1]["takes"] == 2
+    assert "go" in recognizer.add("digits", takes(["go"], 2)).words
+    assert "go" not in recognizer.remove("commands", "go").words
+
+
+def test_a_word_of_one_take_does_not_multiply_the_copies_of_the_others(monkeypatch):
+    made, with_copies = [], vocabulary.with_copies
+
+    def counting(*arguments):
+        made.append(with_copies(*arguments))
+        return made[-1]
+
+    monkeypatch.setattr(vocabulary, "with_copies", counting)
+    recognizer.add("digits", [*takes(["go"], 1), *takes(["yes"], 28)])
+    counts = np.bincount([word for clips in made for word in clips.words if word >= 0])
+    np.testing.assert_allclose(counts, np.array([1, 28]) + vocabulary.COPIES, atol=2)

@@ -1,4 +1,4 @@
-"""One small corpus in every layout. Listing reads no audio, so the clips are empty files."""
+"""One small corpus in every layout. Their names suffice, so the clips are empty files."""
 
 import os
 import unicodedata
@@ -89,6 +89,28 @@ def audiofolder_in_parts(root):
     audiofolder(root / "data" / "test", TAKES[1::2])
 
 
+def json_lines(root):
+    for part, takes in (("train", TAKES[::2]), ("test", TAKES[1::2])):
+        each(root, part + "/{w}{s}{t}.wav", takes)
+        row = '{{"file_name": "{w}{s}{t}.wav", "label": "{w}", "speaker_id": "{s}"}}'
+        put(root, f"{part}/metadata.jsonl", lines(row, takes))
+
+
+def metadata_over_parts(root):
+    rows = "file_name,label,speaker_id\n"
+    for part, takes in (("train", TAKES[::2]), ("test", TAKES[1::2])):
+        each(root, "data/" + part + "/{w}{s}{t}.wav", takes)
+        rows += lines("data/" + part + "/{w}{s}{t}.wav,{w},{s}", takes)
+    put(root, "metadata.csv", rows)
+
+
+def spoken_words(root):
+    each(root, "en/clips/{w}/{s}{t}.opus")
+    for part, takes in (("train", TAKES[::2]), ("test", TAKES[1::2])):
+        rows = lines("{w}/{s}{t}.opus,{w},True,{s},MALE", takes)
+        put(root, f"en/en_{part}.csv", "LINK,WORD,VALID,SPEAKER,GENDER\n" + rows)
+
+
 def word_folders_in_parts(root):
     each(root, "train/{w}/{s}/{t}.wav", TAKES[::2])
     each(root, "test/{w}/{s}/{t}.wav", TAKES[1::2])
@@ -114,6 +136,9 @@ LAYOUTS = {
     audiofolder: "audiofolder",
     audiofolder_in_parts: "audiofolder",
     word_folders_in_parts: "audiofolder",
+    json_lines: "audiofolder",
+    metadata_over_parts: "audiofolder",
+    spoken_words: "Multilingual Spoken Words",
     audacity: "Audacity",
 }
 
@@ -135,6 +160,9 @@ def test_every_layout_gives_the_same_utterances(tmp_path, write):
         (speech_commands, (10, 5)),
         (common_voice, (10, 5)),
         (kaldi, (10, 10)),
+        (json_lines, (10, 10)),
+        (metadata_over_parts, (10, 10)),
+        (spoken_words, (10, 10)),
         (audiofolder_in_parts, (10, 10)),
         (word_folders_in_parts, (10, 10)),
     ],
@@ -157,6 +185,22 @@ def test_a_part_that_does_not_exist_is_an_error(tmp_path):
         corpora.load(manifest(tmp_path), "test")
     with pytest.raises(ParameterError, match="split"):
         corpora.load(tmp_path, "testing")
+
+
+def test_one_locale_of_common_voice_loads_and_several_are_refused(tmp_path):
+    common_voice(tmp_path / "en")
+    assert corpora.load(tmp_path).layout == "Common Voice"
+    common_voice(tmp_path / "de")
+    with pytest.raises(CorpusError, match=r"several corpora \(de, en\)"):
+        corpora.load(tmp_path)
+
+
+def test_audio_that_no_table_lists_or_no_decoder_reads_is_counted(tmp_path):
+    audiofolder(tmp_path)
+    for name in ("new.wav", "more/new.wav", "a.raw"):
+        put(tmp_path, name)
+    listed, unread = corpora.load(tmp_path).notes
+    assert "2 audio files that no table lists" in listed and "1 audio file in a format" in unread
 
 
 def digits(root, takes):

@@ -4,9 +4,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from evaluation_cases import clips, demo_model
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import recognizer
 from recognizer import corpora
 from recognizer.corpora import Utterance
 from recognizer.errors import CorpusError
@@ -126,3 +128,86 @@ def test_takes_in_memory_are_ordered_by_their_samples_when_names_tie():
 def test_a_bad_take_is_refused_by_number(take):
     with pytest.raises(CorpusError, match="take 2"):
         corpora.load([("a.wav", "yes"), take])
+
+
+@pytest.mark.parametrize(
+    ("header", "times"),
+    [
+        ("start_time,end_time", "1.5,2"),
+        ("StartTime,EndTime", "1.5,2"),
+        ("start,stop", "1.5,2"),
+        ("Start (s),End (s)", "1.5,2"),
+        ("Begin Time (s),End Time (s)", "1.5,2"),
+        ("begin,end", "1.5,2"),
+        ("start,duration", "1.5,0.5"),
+        ("offset,duration", "1.5,0.5"),
+        ("onset,offset", "1.5,2"),
+        ("tmin,tmax", "1.5,2"),
+        ("start_ms,end_ms", "1500,2000"),
+        ("start,end,duration,start_date", "1.5,2,60,2024-05-01"),
+    ],
+)
+def test_times_are_read_under_their_common_names(tmp_path, header, times):
+    (take,) = load(tmp_path, f"path,word,{header}\na.wav,yes,{times}\n").utterances
+    assert (take.start, take.end) == (1.5, 2)
+
+
+@pytest.mark.parametrize(
+    ("header", "cause"),
+    [
+        ("start_sample,end_sample", "start_sample is not in seconds"),
+        ("from,to", "if from and to say where"),
+        ("offset,size", "column offset"),
+        ("begin,onset", "begin and onset"),
+    ],
+)
+def test_times_that_cannot_be_read_are_refused_by_name(tmp_path, header, cause):
+    with pytest.raises(CorpusError, match=cause):
+        load(tmp_path, f"path,word,{header}\na.wav,yes,1,2\na.wav,no,3,4\n")
+
+
+def test_a_duration_alone_cuts_nothing(tmp_path):
+    (take,) = load(tmp_path, "file,class,duration\na.wav,yes,0.5\n").utterances
+    assert (take.word, take.start, take.end) == ("yes", None, None)
+
+
+def test_a_split_column_is_an_official_split(tmp_path):
+    text = "file,class,split\n1.wav,a,train\n2.wav,b,Test\n3.wav,c,validation\n"
+    assert [take.word for take in load(tmp_path, text).utterances] == ["a"]
+    tested = corpora.load(tmp_path / "list.csv", purpose="test")
+    assert [take.word for take in tested.utterances] == ["b"] and "2 clips of" in tested.notes[1]
+    assert load(tmp_path, "file,class,split\n2.wav,b,test\n").split is None
+    with pytest.raises(CorpusError, match="line 5: the split is 'extra'"):
+        load(tmp_path, text + "4.wav,d,extra\n")
+
+
+def test_our_results_give_their_labels_and_never_the_predictions(tmp_path):
+    takes = clips("test", {"go": "=1+1", "yes": "no"})
+    recognizer.evaluate(demo_model(), takes).save_csv(tmp_path / "results.csv")
+    assert set(corpora.load(tmp_path / "results.csv").utterances) == set(takes)
+    with pytest.raises(CorpusError, match="word and label agree in some rows"):
+        load(tmp_path, "path,label,word\n1.wav,no,no\n2.wav,no,yes\n")
+
+
+def test_labels_that_look_alike_are_one_word(tmp_path):
+    alike = ["turn on", "turn  on", "turn\xa0on", "turn on\u200b", "\u200eturn\xad on"]
+    persian = ["می\u200cروم", "می\u200cروم", "میروم"]
+    rows = [(f"{n}.wav", word, "") for n, word in enumerate(alike + persian)]
+    words = [take.word for take in load(tmp_path, table("{},{},{}", rows=rows)).utterances]
+    assert words == [alike[0]] * 5 + [persian[0]] * 3
+
+
+def test_labels_that_differ_in_case_are_named(tmp_path):
+    rows = [(f"{n}.wav", word, "") for n, word in enumerate("bBBB")]
+    with pytest.raises(CorpusError, match=r"'B' \(3 takes\) and 'b' \(1 take\).*0\.wav"):
+        load(tmp_path, table("{},{},{}", rows=rows))
+    assert "'B' (1 take) and 'b'" in load(tmp_path, table("{},{},{}", rows=rows[:2])).notes[0]
+
+
+def test_labels_are_spelled_as_the_model_spells_them():
+    takes = [take for take in clips("test", {"go": "g\u200do", "up": "Up"}) if take.word != "no"]
+    report = recognizer.evaluate(demo_model(), takes)
+    assert report.missing_labels == {"Up": 8}
+    assert any("'Up' differs only in case from the model's word 'up'" in w for w in report.warnings)
+    with pytest.raises(CorpusError, match=r"'Up'.*'up'"):
+        recognizer.add(demo_model(), [take for take in takes if take.word == "Up"])

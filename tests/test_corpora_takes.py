@@ -2,18 +2,18 @@
 
 import errno
 import os
-import unicodedata
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from recognizer import corpora
 from recognizer.corpora import Utterance
 from recognizer.corpora.takes import folder_word
 from recognizer.errors import CorpusError, ParameterError
+from recognizer.labels import label
 
 
 def takes(speakers):
@@ -74,9 +74,10 @@ def test_any_word_is_saved_inside_the_corpus_and_loads_again(tmp_path):
 @settings(max_examples=300, derandomize=True, deadline=None, database=None)
 @given((st.text(max_size=15) | st.text("%./\\ 2eEa\u0301", max_size=15)).filter(str.strip))
 def test_folder_names_are_reversible(word):
+    assume(label(word))
     name = corpora.word_folder(word)
     assert not set(name) & set("/\\\0") and not name.startswith(".")
-    assert folder_word(name) == unicodedata.normalize("NFC", word.strip())
+    assert folder_word(name) == label(word)
 
 
 @pytest.mark.parametrize("word", ["", " ", "é" * 200, "\udc80"])
@@ -129,3 +130,8 @@ def test_a_take_added_to_a_flat_corpus_joins_it(tmp_path):
         (tmp_path / name).touch()
     corpora.add_take(tmp_path, "yes", b"x")
     assert [u.word for u in corpora.load(tmp_path).utterances] == ["no", "yes", "yes"]
+
+
+def test_a_new_take_without_a_speaker_does_not_stop_folds_by_speaker():
+    folds = corpora.folds([*takes("aaabbb"), Utterance("new.wav", "yes")], 2)
+    assert folds.by_speaker and sorted(map(len, folds.tests)) == [6, 7]

@@ -234,3 +234,14 @@ def test_every_preset_trains_and_travels_with_the_model(features):
 def test_a_wrong_setting_is_named(wrong):
     with pytest.raises(ParameterError, match=next(iter(wrong))):
         train(takes(THREE, 1), **wrong)
+
+
+def narrow(take):
+    return in_memory(take, lambda samples: soxr.resample(samples, RATE, 8000), 8000)
+
+
+def test_a_few_narrow_takes_do_not_narrow_the_model_but_a_narrow_word_does():
+    first, *rest = takes(THREE, 4)
+    model = train([narrow(first), *rest])
+    assert model.front_end.rate == RATE and first.path in model.training["notes"][0]
+    assert train([*takes(count=4)[4:], *map(narrow, takes(["down"], 2))]).front_end.rate == 8000

@@ -21,6 +21,7 @@ def adapt(
             "--unlabelled", help="CORPUS is any folder of recordings; labels are ignored."
         ),
     ] = False,
+    pattern: common.Pattern = None,
     jobs: common.Jobs = None,
 ) -> None:
     """Fit a model to one speaker, from a take or more of some or all of its words.
@@ -32,14 +33,23 @@ def adapt(
     check_output(output, MODEL)
     with common.progress_bar() as progress:
         adapted = recognizer.adapt(
-            common.open_model(model), corpus, unlabelled=unlabelled, jobs=jobs, progress=progress
+            common.open_model(model),
+            corpus,
+            unlabelled=unlabelled,
+            pattern=pattern,
+            jobs=jobs,
+            progress=progress,
         )
     takes = adapted.training["changes"][-1]["takes"]
     save(adapted, output, f"Adapted to {counted(takes, 'take')}")
 
 
 def add(
-    model: common.Model, corpus: common.Corpus, output: common.Output, jobs: common.Jobs = None
+    model: common.Model,
+    corpus: common.Corpus,
+    output: common.Output,
+    pattern: common.Pattern = None,
+    jobs: common.Jobs = None,
 ) -> None:
     """Add the words of a corpus to a model, without the corpus that it was trained on.
 
@@ -49,7 +59,9 @@ def add(
     """
     check_output(output, MODEL)
     with common.progress_bar() as progress:
-        larger = recognizer.add(common.open_model(model), corpus, jobs=jobs, progress=progress)
+        larger = recognizer.add(
+            common.open_model(model), corpus, pattern=pattern, jobs=jobs, progress=progress
+        )
     save(
         larger,
         output,

@@ -11,6 +11,7 @@ def check(
     corpus: common.Corpus,
     as_json: common.Json = False,
     split: common.Split = None,
+    pattern: common.Pattern = None,
     jobs: common.Jobs = None,
 ) -> None:
     """Name bad or mislabelled takes, words that sound alike, and words that need more takes.
@@ -25,7 +26,10 @@ def check(
     from recognizer.corpora.corpus import counted
 
     with common.progress_bar() as progress:
-        report = recognizer.check(corpus, split=split, jobs=jobs, progress=progress)
+        report = recognizer.check(
+            corpus, split=split, pattern=pattern, jobs=jobs, progress=progress
+        )
+    common.say(report.read)
     for note in report.notes:
         common.say(f"note: {note}")
     if as_json:

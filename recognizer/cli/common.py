@@ -32,6 +32,14 @@ Split = Annotated[
         metavar="PART", help="train, dev, test or all, of a corpus with an official split."
     ),
 ]
+Pattern = Annotated[
+    str | None,
+    typer.Option(
+        "--pattern",
+        metavar="PATTERN",
+        help="Where the paths below CORPUS hold the labels, as in '{speaker}/{word}_{take}'.",
+    ),
+]
 Thresholds = Annotated[
     list[str] | None,
     typer.Option(

@@ -43,6 +43,7 @@ def _print_text(report: "Report") -> None:
 def _deliver(report: "Report", as_json: bool, page: str | None, sheet: str | None) -> None:
     from recognizer.evaluation import summary
 
+    common.say(report.read)
     for line in summary.notes(report):
         common.say(f"note: {line}")
     for line in report.unreadable:
@@ -70,6 +71,7 @@ def evaluate(
     sheet: Sheet = None,
     threshold: common.Thresholds = None,
     split: common.Split = None,
+    pattern: common.Pattern = None,
     jobs: common.Jobs = None,
     scheduler: common.Scheduler = None,
 ) -> None:
@@ -85,7 +87,13 @@ def evaluate(
     opened = common.open_model(model, threshold)
     with common.progress_bar() as progress:
         report = recognizer.evaluate(
-            opened, corpus, split=split, jobs=jobs, scheduler=scheduler, progress=progress
+            opened,
+            corpus,
+            split=split,
+            pattern=pattern,
+            jobs=jobs,
+            scheduler=scheduler,
+            progress=progress,
         )
     name = " ".join([model, *(f"--threshold {text}" for text in threshold or [])])
     _deliver(replace(report, model=name), as_json, page, sheet)
@@ -110,6 +118,7 @@ def crossval(
     page: Page = None,
     sheet: Sheet = None,
     split: common.Split = None,
+    pattern: common.Pattern = None,
     seed: common.Seed = 0,
     jobs: common.Jobs = None,
     scheduler: common.Scheduler = None,
@@ -136,6 +145,7 @@ def crossval(
             features=features or "default",
             seed=seed,
             split=split,
+            pattern=pattern,
             jobs=jobs,
             scheduler=scheduler,
             progress=progress,

@@ -16,6 +16,8 @@ OBJECTIVES = {"ml": "ML objective (log-likelihood a frame)", "mmi": "MMI objecti
 
 def save(model: "Recognizer", output: str, done: str) -> None:
     """Write a model, and tell what its making left out."""
+    if read := model.training.get("read"):
+        common.say(read)
     for line in model.training.get("notes", []):
         common.say(f"note: {line}")
     left_out = model.training.get("left_out", [])
@@ -46,6 +48,7 @@ def train(
     ] = None,
     threshold: common.Thresholds = None,
     split: common.Split = None,
+    pattern: common.Pattern = None,
     seed: common.Seed = 0,
     jobs: common.Jobs = None,
     scheduler: common.Scheduler = None,
@@ -71,6 +74,7 @@ def train(
             mixtures=mixtures,
             seed=seed,
             split=split,
+            pattern=pattern,
             jobs=jobs,
             scheduler=scheduler,
             progress=progress,

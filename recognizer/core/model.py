@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -23,6 +23,7 @@ from recognizer.errors import AudioError, ParameterError
 from recognizer.features.endpoints import FAULTS, SILENT, Speech, find_speech
 from recognizer.features.settings import FrontEnd
 from recognizer.features.spectra import spectra, spectrum
+from recognizer.labels import spellings
 
 BATCH_CLIPS = 128
 BATCH_FRAMES = 8192
@@ -53,7 +54,7 @@ class Recognizer:
     def index(self, word: str) -> int:
         """Return a word's place in ``words``."""
         try:
-            return self.words.index(unicodedata.normalize("NFC", word))
+            return self.words.index(spellings(Counter([word]), self.words)[word])
         except ValueError:
             known = ", ".join(self.words[:12]) + (", ..." if len(self.words) > 12 else "")
             raise ParameterError(f"the model has no word {word!r}; it has {known}") from None
@@ -210,3 +211,8 @@ def _recognize_batch(
 def load(model: str | os.PathLike[str]) -> Recognizer:
     """Open a model file, or a shipped model by its name."""
     return Recognizer(*storage.read(model))
+
+
+def opened(model: Recognizer | str | os.PathLike[str]) -> Recognizer:
+    """Return a model that was given as itself, as a file or by its name."""
+    return model if isinstance(model, Recognizer) else load(model)

@@ -18,7 +18,7 @@ from recognizer.features.spectra import spectrum
 from recognizer.features.transforms import apply, deltas
 
 if TYPE_CHECKING:
-    from recognizer.corpora import Utterance
+    from recognizer.utterance import Utterance
 
 Clip: TypeAlias = "audio.Source | Utterance | np.ndarray | tuple[Any, int]"
 

@@ -24,7 +24,7 @@ from recognizer.outputs import MODEL, write_output
 FORMAT_VERSION = 1
 KEY = "word-recognizer"
 MAX_BYTES = 512 << 20
-UNSAVED = ("notes", "left_out")  # They name files, and models get shared.
+UNSAVED = ("read", "notes", "left_out")  # They name files, and models get shared.
 MIXTURE_PARTS = ("weights", "means", "variances")
 
 Parts = tuple[Acoustics, Decision, Mapping[str, Any]]

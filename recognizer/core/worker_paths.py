@@ -9,8 +9,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from recognizer.corpora import Utterance
 from recognizer.errors import RecognizerError
+from recognizer.utterance import Utterance
 
 
 class _Located(str):

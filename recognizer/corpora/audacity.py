@@ -2,26 +2,48 @@
 
 import os
 import re
+from collections import defaultdict
+from collections.abc import Sequence
 
-from recognizer.corpora.corpus import Listing, Utterance, counted, label
+from recognizer.corpora.corpus import Listing, counted
 from recognizer.corpora.files import Folder, check_span, read_lines, scan, seconds, stem
 from recognizer.errors import CorpusError
+from recognizer.labels import label
+from recognizer.utterance import Utterance
 
 LABEL_LINE = re.compile(rb"(\xef\xbb\xbf)?\s*\d+([.,]\d+)? *\t *\d+([.,]\d+)?\s")
 
 
-def audacity(folder: Folder) -> Listing | None:
-    tracks = [name for name in folder.others if folder.audio and is_track(folder.join(name))]
-    if not tracks:
-        return None
-    listing = Listing("Audacity", [])
-    labelled = {name: _recording(folder, name, alone=len(tracks) == 1) for name in tracks}
-    for name, recording in labelled.items():
-        _add_labels(listing, folder.join(name), folder.join(recording))
-    if bare := sorted(set(folder.audio) - set(labelled.values())):
-        count = counted(len(bare), "recording")
-        listing.notes.append(f"{folder.path}: left out {count} with no labels, such as {bare[0]}")
-    return listing
+def audacity(folders: Sequence[Folder], files: Sequence[str]) -> tuple[Listing, list[str]]:
+    """List the files that have a track, and return those that are left for their names to label."""
+    listing, free, by_name = Listing("Audacity", []), set(files), defaultdict(list)
+    tracks = [(f, [name for name in f.others if is_track(f.join(name))]) for f in folders]
+    for file in files if any(names for _, names in tracks) else ():
+        by_name[stem(os.path.basename(file))].append(file)
+    bare = []
+    for folder, names in tracks:
+        before = len(listing.utterances)
+        for name in names:
+            # Tracks may also be kept apart, in a labels/ beside audio/.
+            apart = by_name[stem(name)] if not folder.audio else []
+            matches = apart or _recordings(folder, name, alone=len(names) == 1)
+            if not matches:
+                listing.notes.append(f"{folder.join(name)}: left out; no recording has its name")
+            elif (recording := _only(matches, folder.join(name))) in free:
+                _add_labels(listing, folder.join(name), recording)
+        free -= {take.path for take in listing.utterances[before:]}
+        # Among recordings that mostly have tracks, one without is not yet labelled.
+        words = {take.word for take in listing.utterances[before:]}
+        unlabelled = sorted(free.intersection(map(folder.join, folder.audio)))
+        if (
+            words
+            and len(unlabelled) <= 2 * len(names)
+            and os.path.basename(folder.path) not in words
+        ):
+            bare += unlabelled
+    if folders:
+        listing.leave_out(folders[0].path, bare, "with no labels")
+    return listing, sorted(free.difference(bare))
 
 
 def one_track(path: str) -> Listing:
@@ -33,11 +55,11 @@ def one_track(path: str) -> Listing:
         track = next((other for other in tracks if is_track(folder.join(other))), None)
         if track is None:
             raise CorpusError(f"{path}: a recording, not a corpus; give a folder or a manifest")
-        recording = name
+        recording = folder.join(name)
     else:
-        track, recording = name, _recording(folder, name, alone=True)
+        track, recording = name, _only(_recordings(folder, name, alone=True), path)
     listing = Listing("Audacity", [])
-    _add_labels(listing, folder.join(track), folder.join(recording))
+    _add_labels(listing, folder.join(track), recording)
     return listing
 
 
@@ -48,17 +70,21 @@ def is_track(path: str) -> bool:
         return bool(LABEL_LINE.match(file.read(200)))
 
 
-def _recording(folder: Folder, track: str, alone: bool) -> str:
+def _recordings(folder: Folder, track: str, alone: bool) -> list[str]:
     matches = [name for name in folder.audio if stem(track) in (name, stem(name))]
     # Audacity names the export after the track, "Labels 1.txt", not after the recording.
     if not matches and alone and len(folder.audio) == 1:
         matches = folder.audio
-    if len(matches) != 1:
+    return list(map(folder.join, matches))
+
+
+def _only(recordings: list[str], track: str) -> str:
+    if len(recordings) != 1:
         raise CorpusError(
-            f"{folder.join(track)}: these labels need exactly one recording of the same name "
-            f"beside them, and there are {len(matches)}"
+            f"{track}: these labels need exactly one recording of the same name "
+            f"beside them, and there are {len(recordings)}"
         )
-    return matches[0]
+    return recordings[0]
 
 
 def _add_labels(listing: Listing, track: str, recording: str) -> None:

@@ -1,32 +1,14 @@
 """What a corpus is, whatever its layout."""
 
-import unicodedata
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from __future__ import annotations
 
-import numpy as np
+import os
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 
-NOT_WORDS = frozenset({"_unknown_", "_silence_", "_background_noise_"})
-
-
-@dataclass(frozen=True, slots=True)
-class Utterance:
-    """One take: a file, the part of it from ``start`` to ``end`` seconds, or samples in memory.
-
-    With ``samples`` and ``rate``, ``path`` is only a name.
-    """
-
-    path: str
-    word: str
-    speaker: str | None = None
-    start: float | None = None
-    end: float | None = None
-    samples: np.ndarray | None = field(default=None, compare=False, repr=False)
-    rate: int | None = None
-
-    @property
-    def is_word(self) -> bool:
-        return self.word not in NOT_WORDS
+from recognizer.labels import differing_in_case, spellings
+from recognizer.utterance import Utterance
 
 
 @dataclass(frozen=True)
@@ -39,6 +21,47 @@ class Corpus:
     split: str | None = None  # the official part that was used; None if the corpus has no parts
     notes: tuple[str, ...] = ()
     empty_words: tuple[str, ...] = ()  # word folders that hold no audio
+    patterns: tuple[str, ...] = ()  # what the names were read by
+
+    def spelled(self, known: Sequence[str] = ()) -> Corpus:
+        """Give labels that look alike one spelling: that of a model's ``known`` word, if any."""
+        counts = Counter(take.word for take in self.utterances)
+        counts.update(dict.fromkeys(self.empty_words, 0))
+        words = spellings(counts, known)
+        takes = (
+            take if words[take.word] == take.word else replace(take, word=words[take.word])
+            for take in self.utterances
+        )
+        used = {words[word] for word, count in counts.items() if count}
+        empty = sorted({words[word] for word in self.empty_words} - used)
+        return replace(self, utterances=tuple(takes), empty_words=tuple(empty))
+
+    def case_clash(self, known: Sequence[str]) -> str | None:
+        """Name a label that only its case tells from one of a model's words."""
+        new = {take.word for take in self.utterances}.difference(known)
+        for group in differing_in_case([*known, *new]):
+            if (ours := new.intersection(group)) and (theirs := set(group) - new):
+                return (
+                    f"{self.name}: the label '{min(ours)}' differs only in case from the model's "
+                    f"word '{min(theirs)}'"
+                )
+        return None
+
+    def summary(self, rates: Iterable[int]) -> str:
+        """Say in one line what was read. ``rates`` are those of the takes; 0 is none."""
+        words = Counter(take.word for take in self.utterances if take.is_word)
+        speakers = Counter(take.speaker for take in self.utterances if take.is_word)
+        unnamed, others = speakers.pop(None, 0), len(self.utterances) - words.total()
+        by_rate = Counter(filter(None, rates)).most_common()
+        parts = [
+            f"{counted(len(words), 'word')} ({some(words)})",
+            counted(words.total(), "take") + f" and {others:,} of no word" * bool(others),
+            counted(len(speakers), "speaker") if speakers else "no speakers named",
+            f"{counted(unnamed, 'take')} with no speaker" if speakers and unnamed else "",
+            " and ".join(f"{hz} Hz" + f" ({n:,})" * (len(by_rate) > 1) for hz, n in by_rate),
+        ]
+        layout = " ".join([self.layout, *(f"'{pattern}'" for pattern in self.patterns)])
+        return f"Read {self.name} as {layout}: {', '.join(filter(None, parts))}"
 
 
 @dataclass
@@ -49,20 +72,31 @@ class Listing:
     utterances: list[Utterance]
     notes: list[str] = field(default_factory=list)
     empty_words: list[str] = field(default_factory=list)
+    patterns: list[str] = field(default_factory=list)
 
+    def __add__(self, other: Listing) -> Listing:
+        layouts = (own.layout.split(" and ") for own in (self, other) if own.utterances)
+        return Listing(
+            " and ".join(dict.fromkeys(name for own in layouts for name in own)) or self.layout,
+            self.utterances + other.utterances,
+            self.notes + other.notes,
+            self.empty_words + other.empty_words,
+            self.patterns + other.patterns,
+        )
 
-@dataclass
-class Parts:
-    """A corpus with an official split. Only the part that is asked for gets listed."""
-
-    layout: str
-    parts: dict[str, Callable[[], Listing]]  # by train, dev, test, and perhaps all
-
-
-def label(text: str) -> str:
-    """Return the one spelling of a word or speaker."""
-    return unicodedata.normalize("NFC", text.strip())
+    def leave_out(self, root: str, files: Sequence[str], cause: str) -> None:
+        """Count audio that is not used."""
+        if files:
+            count, first = counted(len(files), "audio file"), os.path.relpath(files[0], root)
+            self.notes.append(f"{root}: left out {count} {cause}, such as {first}")
 
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def some(names: Iterable[str], most: int = 10) -> str:
+    """List a few names, and count the rest."""
+    listed = sorted(names)
+    rest = f" and {len(listed) - most:,} more" if len(listed) > most else ""
+    return ", ".join(listed[:most]) + rest

@@ -12,8 +12,11 @@ from recognizer.errors import CorpusError
 AUDIO_SUFFIXES = (
     *(".wav", ".wave", ".flac", ".aif", ".aiff", ".aifc", ".au", ".caf", ".sph", ".w64", ".rf64"),
     *(".mp3", ".ogg", ".oga", ".opus", ".m4a", ".mp4", ".aac", ".webm", ".weba", ".mka"),
-    *(".amr", ".3gp", ".wma", ".wv"),
+    *(".amr", ".3gp", ".wma", ".wv", ".m4b", ".m4r", ".mp2", ".mpga", ".snd", ".awb", ".3ga"),
+    *(".mov", ".mkv", ".avi", ".m4v", ".ogv", ".wmv", ".asf", ".3g2", ".3gpp"),
 )
+# Audio with no header, or in a container that no decoder here opens. It is only counted.
+UNREADABLE_SUFFIXES = (".raw", ".pcm", ".gsm", ".g722", ".ape", ".ac3", ".shn", ".flv", ".mpg")
 # What archivers, file servers and Python leave among a user's folders.
 CLUTTER = frozenset({"__MACOSX", "__pycache__", "@eaDir", "$RECYCLE.BIN", "lost+found"})
 MAX_TEXT_BYTES = 1 << 30
@@ -46,8 +49,11 @@ def scan(path: str) -> Folder:
     return found
 
 
-def walk(path: str, above: frozenset[str]) -> Iterator[Folder]:
-    """Yield a folder and those below it. Links are followed, but not back into ``above``."""
+def walk(path: str, above: frozenset[str] = frozenset()) -> Iterator[Folder]:
+    """Yield a folder and those below it. Links are followed, but not back into ``above``.
+
+    To skip what lies below a folder, empty its ``folders``.
+    """
     real = os.path.realpath(path)
     if real not in above:
         yield (folder := scan(path))

@@ -1,152 +1,120 @@
-"""Layouts whose labels are in the names of folders and files."""
+"""Takes whose labels are in the names of their folders and files."""
 
 import os
-import re
-from collections.abc import Callable
-from dataclasses import replace
-from functools import partial
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 
-from recognizer.corpora.corpus import NOT_WORDS, Listing, Parts, Utterance, counted, label
-from recognizer.corpora.files import Folder, read_lines, scan, stem, walk
-from recognizer.corpora.takes import folder_word
+from recognizer.corpora.corpus import Listing
+from recognizer.corpora.files import Folder, stem, walk
+from recognizer.corpora.guessing import Guesser
+from recognizer.corpora.patterns import Name, guessed_names, names, with_variants
+from recognizer.corpora.readings import FLAT, WORD_FOLDERS, Reading
+from recognizer.corpora.speakers import with_speakers
+from recognizer.corpora.takes import folder_word, is_added_take
+from recognizer.errors import CorpusError
+from recognizer.utterance import NOT_WORDS, Utterance
 
-FLAT_NAME = re.compile(r"(?P<word>.*\S.*)_(?P<speaker>[^_]+)_(?P<take>[0-9]+)\.\w+")
-SPEECH_COMMANDS_LISTS = {"dev": "validation_list.txt", "test": "testing_list.txt"}
-DIGITS_TAKES = 50
-DIGITS_TEST_TAKES = 5
+FOLDER_LAYOUT, FLAT_LAYOUT, PATTERN_LAYOUT = "folder per word", "flat", "pattern"
 
 
-def word_folders(folder: Folder) -> Listing:
-    """List each subfolder as a word, and the files beside them if they are a flat corpus."""
-    listing = Listing("folder per word", [])
-    above = frozenset({os.path.realpath(folder.path)})
-    for name in folder.folders:
-        word, top = folder_word(name), folder.join(name)
-        before = len(listing.utterances)
-        for inner in walk(top, above):
-            speaker = label(inner.path[len(top) + 1 :].partition(os.sep)[0]) or None
-            listing.utterances += (
-                Utterance(inner.join(file), word, _nohash_speaker(file) or speaker)
-                for file in inner.audio
+def _not_word(path: str) -> str | None:
+    """Return what a path's folders say that it holds, if that is no word."""
+    for folder in path.split("/")[:-1]:
+        if folder in NOT_WORDS:
+            return folder
+        if folder.lower().replace("-", "_").replace(" ", "_").strip("_") == "background_noise":
+            return "_background_noise_"
+    return None
+
+
+class NamedFiles:
+    """Audio files by their paths below a root, as patterns see them: in NFC, with no suffix."""
+
+    def __init__(self, root: str, files: Iterable[str]) -> None:
+        self.root, self.files = root, defaultdict(list)
+        prefix = len(os.path.join(root, ""))
+        for file in files:
+            path = unicodedata.normalize("NFC", stem(file[prefix:]).replace(os.sep, "/"))
+            self.files[path].append(file)
+        folders = {folder: _not_word(folder + "/") for folder in set(map(_parent, self.files))}
+        self._not_words = {p: Name(word) for p in self.files if (word := folders[_parent(p)])}
+        self._paths = [path for path in self.files if path not in self._not_words]
+
+    def stated(self, pattern: str) -> Listing:
+        """List what a user's pattern fits, with the takes that we added to the corpus."""
+        added = names(WORD_FOLDERS[1:], filter(is_added_take, self._paths))
+        found = with_variants(pattern, self._paths, names([pattern], self._paths))
+        if not found:
+            example = f", such as '{self._paths[0]}'" if self._paths else ""
+            raise CorpusError(
+                f"{self.root}: the pattern '{pattern}' fits none of its takes{example}; a pattern "
+                "describes the whole path below the corpus folder, without the suffix"
             )
-        if len(listing.utterances) == before and word not in NOT_WORDS:
-            listing.empty_words.append(word)
-    listing.utterances = _with_speakers_from_names(listing.utterances)
+        return self._listing(PATTERN_LAYOUT, [pattern], found | added)
 
-    flat = _flat_files(folder)
-    # Beside word folders, one such name is chance; a flat corpus that takes were added to is not.
-    if listing.utterances and (len(flat) < 2 or len(flat) < len(folder.audio)):
-        flat = []
-    if flat and not listing.utterances:
-        listing = Listing("flat", [])
-    listing.utterances += flat
-    if strays := sorted({folder.join(name) for name in folder.audio} - {u.path for u in flat}):
-        listing.notes.append(
-            f"{folder.path}: left out {counted(len(strays), 'audio file')} that no word folder or "
-            f"WORD_SPEAKER_TAKE name labels, such as {os.path.basename(strays[0])}"
-        )
-    return listing
+    def documented(self) -> Listing:
+        """List word folders and flat names, with no guess."""
+        found = with_speakers(names(WORD_FOLDERS, self._paths))
+        flat = names([FLAT], self._paths, numbered=True)
+        # Beside word folders, one such name is chance.
+        return self._listing(FOLDER_LAYOUT, [], found | flat if len(flat) > bool(found) else found)
 
-
-def speech_commands(folder: Folder) -> Parts | None:
-    lists = {part: name for part, name in SPEECH_COMMANDS_LISTS.items() if name in folder.others}
-    if not lists:
-        return None
-    # Without suffixes, so that the lists still hold after the clips are converted.
-    part_of = {
-        stem(label(line).replace("\\", "/").removeprefix("./")): part
-        for part, name in lists.items()
-        for line in read_lines(folder.join(name))
-    }
-    prefix = len(folder.join(""))
-
-    def part(utterance: Utterance) -> str:
-        return part_of.get(stem(label(utterance.path[prefix:]).replace(os.sep, "/")), "train")
-
-    return _divide("Speech Commands", word_folders(folder), ["train", *lists], part)
-
-
-def spoken_digits(folder: Folder) -> Parts | Listing | None:
-    """List the Free Spoken Digit Dataset, or any flat corpus that is kept in recordings/."""
-    clips = folder
-    if "recordings" in folder.folders and not folder.audio:
-        others = (folder.join(name) for name in folder.folders if name != "recordings")
-        if "metadata.py" not in folder.others and any(
-            inner.audio for path in others for inner in walk(path, frozenset())
-        ):
-            return None  # "recordings" is one word among others
-        clips = scan(folder.join("recordings"))
-    elif folder.folders:
-        return None
-    listing = word_folders(clips)
-    if listing.layout != "flat":
-        return None
-    if not _has_digits_split(clips, listing.utterances):
+    def guessed(self, folders: Sequence[Folder]) -> Listing:
+        """List what the plain reading fits. Raises ``Ambiguous`` if no reading is plain."""
+        readings = Guesser(self.root, lambda path: self.files[path][0]).readings(self._paths)
+        found: dict[str, Name] = {}
+        for reading in readings:
+            own = [p for p in self._paths if p not in found]
+            if reading.level is None:
+                found |= guessed_names(reading.pattern, [p for p in own if not is_added_take(p)])
+            else:
+                found |= with_speakers(names(reading.patterns, own))
+        added = [path for path in self._paths if path not in found and is_added_take(path)]
+        found |= names(["**/" + WORD_FOLDERS[1]], added)
+        main = max(readings, key=lambda reading: len(reading.names), default=None)
+        listing = self._listing(_layout(main), [r.pattern for r in readings], found)
+        if main and main.level is not None:
+            holders = {"/".join(path.split("/")[: main.level]) for path in main.names}
+            listing.empty_words = empty_words(self.root, folders, holders)
         return listing
 
-    def part(utterance: Utterance) -> str:
-        return "test" if _take(utterance) < DIGITS_TEST_TAKES else "train"
-
-    return _divide("Free Spoken Digits", listing, ["train", "test"], part)
-
-
-def _has_digits_split(clips: Folder, utterances: list[Utterance]) -> bool:
-    """Tell the dataset from a user's own digits, who must not lose five takes to its rule."""
-    if not {u.word for u in utterances} <= set("0123456789"):
-        return False
-    takes = {_take(u) for u in utterances}
-    if not min(takes) < DIGITS_TEST_TAKES <= max(takes):
-        return False
-    parent, name = os.path.split(os.path.abspath(clips.path))
-    if name == "recordings" and os.path.isfile(os.path.join(parent, "metadata.py")):
-        return True
-    full = 10 * DIGITS_TAKES * len({u.speaker for u in utterances})
-    return takes == set(range(DIGITS_TAKES)) and len(utterances) >= 0.9 * full
+    def _listing(self, layout: str, patterns: list[str], found: dict[str, Name]) -> Listing:
+        found = with_speakers(self._not_words) | found
+        takes = [Utterance(file, *name) for p, name in found.items() for file in self.files[p]]
+        listing = Listing(layout, takes, patterns=patterns)
+        unfit = [file for path, files in self.files.items() if path not in found for file in files]
+        listing.leave_out(self.root, unfit, "whose name the layout does not fit")
+        return listing
 
 
-def _take(utterance: Utterance) -> int:
-    return int(stem(utterance.path).rpartition("_")[2])
+def _parent(path: str) -> str:
+    return path.rpartition("/")[0]
 
 
-def _divide(
-    layout: str, listing: Listing, names: list[str], part: Callable[[Utterance], str]
-) -> Parts:
-    def select(name: str) -> Listing:
-        return replace(listing, utterances=[u for u in listing.utterances if part(u) == name])
-
-    return Parts(layout, {name: partial(select, name) for name in names})
+def _layout(reading: Reading | None) -> str:
+    if reading is None or (reading.level is not None and "{speaker}/{word}" not in reading.pattern):
+        return FOLDER_LAYOUT
+    return FLAT_LAYOUT if reading.is_flat else PATTERN_LAYOUT
 
 
-def _flat_files(folder: Folder) -> list[Utterance]:
-    return [
-        Utterance(folder.join(name), folder_word(match["word"]), label(match["speaker"]) or None)
-        for name in folder.audio
-        if (match := FLAT_NAME.fullmatch(name)) and match["speaker"] != "nohash"
-    ]
+def empty_words(root: str, folders: Iterable[Folder], holders: Iterable[str] = ("",)) -> list[str]:
+    """Return the words whose folders, in one of the ``holders``, have no audio in or below them."""
+    filled: set[str] = set()
+    candidates: set[str] = set()
+    places = {os.path.normpath(os.path.join(root, holder)) for holder in holders}
+    for folder in folders:
+        if os.path.normpath(folder.path) in places:
+            candidates.update(map(folder_word, folder.folders))
+        if folder.audio:
+            filled.update(map(folder_word, os.path.relpath(folder.path, root).split(os.sep)))
+    return sorted(candidates - filled - NOT_WORDS)
 
 
-def _nohash_speaker(name: str) -> str | None:
-    # The test archive puts the real word in front: _unknown_/bed_0c40e715_nohash_0.wav.
-    before, marker, _ = name.partition("_nohash_")
-    return label(before.rpartition("_")[2]) or None if marker else None
-
-
-def _with_speakers_from_names(utterances: list[Utterance]) -> list[Utterance]:
-    """Take speakers from WORD_SPEAKER_TAKE names, if every word's files are clearly named so."""
-    words = [u for u in utterances if u.is_word]
-    speakers, prefixes = {}, set()
-    for utterance in words:
-        match = FLAT_NAME.fullmatch(os.path.basename(utterance.path))
-        if utterance.speaker or not match:
-            return utterances
-        speakers[utterance.path] = label(match["speaker"]) or None
-        prefixes.add((label(match["word"]), utterance.word))
-    one_to_one = len(prefixes) == len(dict(prefixes)) == len({u.word for u in words})
-    # One "speaker" is as likely yes_take_1.wav; one in a single word is as likely turn_on_1.wav;
-    # and a long number is a date.
-    names = set(speakers.values())
-    shared = len({(speakers[u.path], u.word) for u in words}) > len(names)
-    dated = any(re.fullmatch(r"(19|20)\d\d-?\d\d-?\d\d", name or "") for name in names)
-    if not one_to_one or len(names) < 2 or not shared or dated:
-        return utterances
-    return [Utterance(u.path, u.word, speakers.get(u.path, u.speaker)) for u in utterances]
+def word_folders(root: str) -> Listing:
+    """List a folder that is known to have a documented layout."""
+    folders = list(walk(root))
+    files = (folder.join(name) for folder in folders for name in folder.audio)
+    listing = NamedFiles(root, files).documented()
+    listing.empty_words = empty_words(root, folders)
+    return listing

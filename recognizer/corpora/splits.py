@@ -9,6 +9,8 @@ import numpy as np
 from recognizer.corpora.corpus import Utterance
 from recognizer.errors import CorpusError, ParameterError
 
+UNNAMED_SHARE = 0.1  # A few takes that were added later must not undo the others' speakers.
+
 
 class Folds(NamedTuple):
     """The indices that each fold tests, and whether no speaker is in two folds."""
@@ -17,11 +19,18 @@ class Folds(NamedTuple):
     by_speaker: bool
 
 
+def known_speakers(utterances: Sequence[Utterance]) -> set[str]:
+    """Return who said the words, or nobody if more than a few takes name no speaker."""
+    speakers = [take.speaker for take in utterances if take.is_word]
+    enough = speakers.count(None) <= UNNAMED_SHARE * len(speakers)
+    return set(filter(None, speakers)) if enough else set()
+
+
 def folds(utterances: Sequence[Utterance], count: int, seed: int = 0) -> Folds:
     """Put every utterance in one of ``count`` folds: fewer, if speakers or clips run out.
 
-    Speakers are kept apart when every word's take has one and there are at least two. Otherwise
-    each word is spread evenly over the folds.
+    Speakers are kept apart when they are known and there are at least two. Takes that are not
+    kept with a speaker are spread evenly over the folds, word by word.
     """
     if count < 2:
         raise ParameterError(f"cross-validation needs at least 2 folds, not {count}")
@@ -30,8 +39,8 @@ def folds(utterances: Sequence[Utterance], count: int, seed: int = 0) -> Folds:
     if len(utterances) < 2:
         raise CorpusError("cross-validation needs at least 2 clips")
     random = np.random.default_rng(seed)
-    speakers = {u.speaker for u in utterances if u.is_word}
-    by_speaker = None not in speakers and len(speakers) >= 2
+    speakers = known_speakers(utterances)
+    by_speaker = len(speakers) >= 2
     tests: list[list[int]] = [
         [] for _ in range(min(count, len(speakers) if by_speaker else len(utterances)))
     ]

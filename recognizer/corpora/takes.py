@@ -3,19 +3,21 @@
 import itertools
 import os
 import re
+from functools import lru_cache
 from pathlib import Path
 from urllib.parse import unquote
 
-from recognizer.corpora.corpus import label
 from recognizer.corpora.files import CLUTTER
 from recognizer.errors import CorpusError
 from recognizer.files import draft
+from recognizer.labels import label
 
 # What a system forbids or hides, and a percent sign that would read as an escape.
 UNSAFE = re.compile(r'[\x00-\x1f\x7f-\x9f/\\:*?"<>|]|%(?=[0-9A-Fa-f]{2})|\A\.|\.\Z')
 WINDOWS_DEVICE = re.compile(r"(CON|PRN|AUX|NUL|CONIN\$|CONOUT\$|(COM|LPT)[0-9¹²³]) *(\.|\Z)", re.I)
 MAX_NAME_BYTES = 255
 TAKE_NAME = re.compile(r"take-([0-9]+)\.wav")
+ADDED_TAKE = re.compile(r"/take-[0-9]{4,}\Z")
 
 
 def word_folder(word: str) -> str:
@@ -34,12 +36,18 @@ def word_folder(word: str) -> str:
     return name
 
 
+@lru_cache(4096)
 def folder_word(name: str) -> str:
     """Undo ``word_folder``."""
     try:
         return label(unquote(name, errors="strict")) or name
     except UnicodeDecodeError:
         return label(name)
+
+
+def is_added_take(path: str) -> bool:
+    """Whether a path without its suffix is named as ``add_take`` names one."""
+    return ADDED_TAKE.search(path) is not None
 
 
 def _escape(text: str) -> str:

@@ -21,7 +21,7 @@ from recognizer.training.material import Material, read_material
 from recognizer.training.selection import Selection, select
 
 # The most harmful first.
-KINDS = ("unreadable", "silent", "short", "mislabelled", "odd", "duplicate", "clipped")
+KINDS = ("unreadable", "silent", "short", "long", "mislabelled", "odd", "duplicate", "clipped")
 KINDS_OF_WORDS = ("alike", "few")
 CLIPPED_SECONDS = 0.005  # A few samples at the ceiling cannot be heard and do no harm.
 LEAST_TAKES = 3
@@ -53,6 +53,7 @@ class CheckReport:
     words: dict[str, int]  # Each word's usable takes, not counting copies.
     findings: tuple[Finding, ...]
     notes: tuple[str, ...]
+    read: str  # The corpus's layout, words, takes, speakers and sample rates.
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -146,6 +147,7 @@ def check(
     corpus: corpora.CorpusSource,
     *,
     split: str | None = None,
+    pattern: str | None = None,
     jobs: int | None = None,
     progress: Progress = no_progress,
 ) -> CheckReport:
@@ -153,7 +155,7 @@ def check(
 
     Nothing is changed. A corpus with an official split is checked in the part that trains.
     """
-    listed = corpora.load(corpus, split, purpose="train")
+    listed = corpora.load(corpus, split, purpose="train", pattern=pattern)
     utterances = listed.utterances
     usable: Counter[str] = Counter()
     missed: dict[str, int] = {}
@@ -166,8 +168,9 @@ def check(
                 if selection.words[take] >= 0:
                     usable[utterances[take].word] += 1
                 else:
-                    message = "far shorter than the word's other takes"
-                    findings.append(_about(utterances[take], "short", message))
+                    how = selection.outliers[take]
+                    message = f"far {how} than the word's other takes"
+                    findings.append(_about(utterances[take], how.removesuffix("er"), message))
             verdicts = compare_takes(selection, progress)
             findings += _comparisons(selection, verdicts)
             missed = dict(zip(selection.vocabulary, verdicts.missed, strict=True))
@@ -176,4 +179,10 @@ def check(
     words = {name: usable[name] for name in names}
     findings += _wanting(words, missed)
     findings.sort(key=lambda finding: (KINDS + KINDS_OF_WORDS).index(finding.kind))
-    return CheckReport(len(utterances), words, tuple(findings), listed.notes)
+    return CheckReport(
+        len(utterances),
+        words,
+        tuple(findings),
+        listed.notes,
+        listed.summary(material.rates.tolist()),
+    )

@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 
 from recognizer import corpora
 from recognizer.core.workers import Progress, no_progress, open_workers
+from recognizer.corpora.corpus import counted, some
 from recognizer.errors import ParameterError
 from recognizer.evaluation.comparison import Comparison
 from recognizer.evaluation.outcomes import Answer, Outcome, outcomes_of
-from recognizer.evaluation.report import Report, some
+from recognizer.evaluation.report import Report
 from recognizer.features.settings import FrontEnd
 from recognizer.training.fitting import fit
 from recognizer.training.material import Material, read_material
@@ -80,9 +81,10 @@ def _describe_folds(
         notes.append(f"using {made} folds, not {asked}: there are only {made} {units}")
     if corpus.empty_words:
         notes.append(f"left out word folders with no audio: {some(corpus.empty_words)}")
+    unnamed = sum(clip.is_word and not clip.speaker for clip in corpus.utterances)
     if folds.by_speaker:
-        return notes, ()
-    unnamed = any(clip.is_word and not clip.speaker for clip in corpus.utterances)
+        caution = f"no speaker is named for {counted(unnamed, 'clip')}, which may be in any fold"
+        return notes, (caution,) * bool(unnamed)
     cause = "not every clip names its speaker" if unnamed else "there is only one speaker"
     return notes, (f"speakers could not be kept apart: {cause}, so expect less from new speakers",)
 
@@ -97,6 +99,7 @@ def crossval(
     features: Features | Iterable[Features] = "default",
     seed: int = 0,
     split: str | None = None,
+    pattern: str | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
     progress: Progress = no_progress,
@@ -107,7 +110,7 @@ def crossval(
     combination on the same folds. Audio is read once for each front end.
     """
     settings = _settings(seed, recipe=recipe, states=states, mixtures=mixtures, features=features)
-    listed = corpora.load(corpus, split, purpose="all")
+    listed = corpora.load(corpus, split, purpose="all", pattern=pattern)
     dealt = corpora.folds(listed.utterances, folds, seed)
     notes, cautions = _describe_folds(listed, dealt, folds)
     sharing, found, done = defaultdict(list), {}, count(1)
@@ -116,6 +119,7 @@ def crossval(
     with open_workers(jobs, scheduler) as workers:
         for front_end, own in sharing.items():
             material = read_material(listed.utterances, front_end, workers, progress)
+            read = listed.summary(material.rates.tolist())
             for name, chosen, _ in own:
                 by_take, said = {}, dict.fromkeys(notes)
                 for tested, lines in _test_folds(material, listed, dealt.tests, chosen):
@@ -123,10 +127,17 @@ def crossval(
                     said.update(dict.fromkeys(lines))
                     progress("Training folds", next(done), len(settings) * len(dealt.tests))
                 outcomes = [by_take[take] for take in sorted(by_take)]
-                found[name] = Report(outcomes, listed.name, name, tuple(said), cautions)
+                found[name] = Report(outcomes, listed.name, name, tuple(said), cautions, read)
             del material  # Free these features before the next are made.
     reports = [found[setting.name] for setting in settings]
     first = reports[0]
     return Comparison(
-        first.outcomes, first.corpus, first.model, first.notes, cautions, reports, dealt.by_speaker
+        first.outcomes,
+        first.corpus,
+        first.model,
+        first.notes,
+        cautions,
+        read,
+        reports,
+        dealt.by_speaker,
     )

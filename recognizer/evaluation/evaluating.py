@@ -18,13 +18,15 @@ from recognizer.training.material import read_material
 BATCH_CLIPS = 64  # Only so many clips' features are held by a worker, whatever the corpus's size.
 
 
-def _test(clips: Sequence[Utterance], model: Recognizer) -> tuple[list[Answer], np.ndarray]:
+def _test(
+    clips: Sequence[Utterance], model: Recognizer
+) -> tuple[list[Answer], np.ndarray, np.ndarray]:
     """Read clips as training does, which gives the fingerprints that the model recorded."""
     # Without its label a noise recording is judged whole, as `recognize` would, and not in pieces.
     unlabelled = [replace(clip, word="") for clip in clips]
     material = read_material(unlabelled, model.front_end, Threads(1))
     results = material.recognize(model, range(len(clips)))
-    return list(map(Answer.of, results)), material.fingerprints
+    return list(map(Answer.of, results)), material.fingerprints, material.rates
 
 
 def _cautions(model: Recognizer, clips: Sequence[Utterance]) -> tuple[str, ...]:
@@ -42,6 +44,7 @@ def evaluate(
     corpus: corpora.CorpusSource,
     *,
     split: str | None = None,
+    pattern: str | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
     progress: Progress = no_progress,
@@ -54,13 +57,15 @@ def evaluate(
         name = f"a model of {len(model.words):,} words"
     else:
         name, model = os.fspath(model), load(model)
-    listed = corpora.load(corpus, split, purpose="test")
-    clips, answers, fingerprints = listed.utterances, [], []
+    listed = corpora.load(corpus, split, purpose="test", pattern=pattern).spelled(model.words)
+    clips, answers, fingerprints, rates = listed.utterances, [], [], []
     batches = (clips[at : at + BATCH_CLIPS] for at in range(0, len(clips), BATCH_CLIPS))
     with open_workers(jobs, scheduler) as workers:
-        for answered, prints in workers.map(_test, batches, model):
+        for answered, prints, own_rates in workers.map(_test, batches, model):
             answers += answered
             fingerprints.append(prints)
+            rates += own_rates.tolist()
             progress("Recognizing", len(answers), len(clips))
     outcomes = outcomes_of(model, clips, answers, np.concatenate(fingerprints))
-    return Report(outcomes, listed.name, name, listed.notes, _cautions(model, clips))
+    cautions = *_cautions(model, clips), *filter(None, [listed.case_clash(model.words)])
+    return Report(outcomes, listed.name, name, listed.notes, cautions, listed.summary(rates))

@@ -4,32 +4,23 @@ from __future__ import annotations
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from recognizer.corpora.corpus import counted
+from recognizer.corpora.corpus import counted, some
 from recognizer.evaluation import statistics
 from recognizer.evaluation.outcomes import Outcome, Tally
 from recognizer.evaluation.rejection import Rejection
-
-NAMED = 8  # The labels or speakers that a warning lists.
 
 
 class Confusion(NamedTuple):
     label: str
     best: str
     clips: int
-
-
-def some(names: Iterable[str]) -> str:
-    """List a few names, and count the rest."""
-    listed = sorted(names)
-    rest = f" and {len(listed) - NAMED:,} more" if len(listed) > NAMED else ""
-    return ", ".join(listed[:NAMED]) + rest
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -41,6 +32,7 @@ class Report:
     model: str  # Its file, or its settings.
     notes: tuple[str, ...] = ()  # How the clips were chosen.
     cautions: tuple[str, ...] = ()  # Warnings that the outcomes alone do not show.
+    read: str = ""  # The corpus's layout, words, takes, speakers and sample rates.
 
     def __repr__(self) -> str:
         return f"<Report: {counted(self.errors, 'error')} in {counted(self.total, 'clip')}>"
@@ -205,6 +197,7 @@ class Report:
             "clips_in_training": self.clips_in_training,
             "speakers_in_training": self.speakers_in_training,
             "warnings": self.warnings,
+            "read": self.read,
             "notes": list(self.notes),
             "by_word": {name: tally.to_dict() for name, tally in self.by_word.items()},
             "by_speaker": {name: tally.to_dict() for name, tally in self.by_speaker.items()},

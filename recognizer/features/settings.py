@@ -35,7 +35,7 @@ RANGES = {
 class FrontEnd:
     """How samples become cepstra. A model file carries the one it was trained with."""
 
-    rate: int = 0  # 0: the lowest rate among the training takes, at most 16 kHz.
+    rate: int = 0  # 0: the rate that the training takes share, at most 16 kHz.
     window_seconds: float = 0.032
     hop_seconds: float = 0.02
     preemphasis: float = 0.7

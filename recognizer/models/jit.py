@@ -102,7 +102,9 @@ class Kernel:
 
             while _helpers:
                 register_jitable(forceinline=True, error_model="numpy")(_helpers.pop())
-            build: Any = functools.partial(njit, self.uncompiled.func, nogil=True, error_model="numpy")
+            build: Any = functools.partial(
+                njit, self.uncompiled.func, nogil=True, error_model="numpy"
+            )
             try:
                 compiled = build(cache=cache)
             except RuntimeError:  # No folder is writable: compile in memory.

@@ -13,14 +13,13 @@ from typing import Any
 
 from recognizer import corpora
 from recognizer.corpora import Utterance
-from recognizer.corpora.corpus import label
-from recognizer.corpora.files import scan
 from recognizer.corpora.folders import word_folders
+from recognizer.corpora.guessing import Ambiguous
 from recognizer.errors import CorpusError
 from recognizer.files import write_atomically
+from recognizer.labels import appearance, label
 
 HIDDEN = ".studio"
-LAYOUTS = ("folder per word", "flat")
 
 
 class GoneError(CorpusError):
@@ -28,7 +27,23 @@ class GoneError(CorpusError):
 
 
 def _listed(folder: Path) -> list[Utterance]:
-    return word_folders(scan(str(folder))).utterances
+    return word_folders(str(folder)).utterances
+
+
+def _check_layout(root: Path, name: str) -> None:
+    """Refuse a folder in which the page would show other words than ``train`` finds."""
+    try:
+        corpus = corpora.load(root, purpose="all")
+    except Ambiguous:
+        raise CorpusError(f"{name}: its names do not give a folder for each word") from None
+    except CorpusError:  # There are no takes yet.
+        return
+    found, shown = (
+        {(take.path, take.start, appearance(take.word)) for take in takes}
+        for takes in (corpus.utterances, _listed(root))
+    )
+    if found != shown or not corpus.patterns:
+        raise CorpusError(f"{name}: has the {corpus.layout} layout, not a folder for each word")
 
 
 class Library:
@@ -38,12 +53,8 @@ class Library:
         self.root, self._lock = Path(os.path.realpath(folder)), threading.RLock()
         if self.root.exists() and not self.root.is_dir():
             raise CorpusError(f"{folder}: not a folder; the studio keeps a folder for each word")
-        try:
-            layout = corpora.load(self.root).layout
-        except CorpusError:  # There are no takes yet.
-            layout = LAYOUTS[0]
-        if layout not in LAYOUTS:
-            raise CorpusError(f"{folder}: has the {layout} layout, not a folder for each word")
+        if not (self.root / HIDDEN).exists():
+            _check_layout(self.root, os.fspath(folder))
         try:
             self.own("deleted").mkdir(parents=True, exist_ok=True)
         except OSError as error:
@@ -90,7 +101,7 @@ class Library:
         A word gets its folder with its first take, because an empty one would stop `train`.
         """
         with self._lock:
-            listing = word_folders(scan(str(self.root)))
+            listing = word_folders(str(self.root))
             found = sorted({*listing.empty_words, *(take.word for take in listing.utterances)})
             return list(dict.fromkeys([*map(str, self.recall("words.json", list)), *found]))
 

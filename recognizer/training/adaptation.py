@@ -13,9 +13,10 @@ import numpy as np
 from recognizer import corpora
 from recognizer.core.acoustics import FIRST_STATE, Acoustics
 from recognizer.core.decision import Decision, score
-from recognizer.core.model import Recognizer
+from recognizer.core.model import Recognizer, opened
 from recognizer.core.workers import Progress, no_progress, open_workers
 from recognizer.errors import CorpusError
+from recognizer.files import FilePath
 from recognizer.models.diagonal import DiagonalMixtures, Moments
 from recognizer.models.updates import maximum_a_posteriori
 from recognizer.training.examples import Clips, featured
@@ -84,16 +85,16 @@ def _moved(acoustics: Acoustics, statistics: Statistics) -> Acoustics:
     )
 
 
-def _unlabelled(source: Any) -> corpora.Corpus:
+def _unlabelled(source: Any, pattern: str | None) -> corpora.Corpus:
     """List every recording in a folder, a manifest or a list of paths, as takes of one word."""
     if not isinstance(source, str | os.PathLike | corpora.Corpus):
         takes: Iterable = (
             (item, ANY_WORD) if isinstance(item, str | os.PathLike) else item for item in source
         )
         source = list(takes)
-    elif isinstance(source, str | os.PathLike) and os.path.isdir(source):
+    elif isinstance(source, str | os.PathLike) and os.path.isdir(source) and not pattern:
         source = corpora.recordings(source, ANY_WORD)
-    listed = corpora.load(source, purpose="all")
+    listed = corpora.load(source, purpose="all", pattern=pattern)
     spoken = tuple(replace(take, word=ANY_WORD) for take in listed.utterances if take.is_word)
     if not spoken:
         raise CorpusError(f"{listed.name}: holds no takes of any word")
@@ -101,15 +102,20 @@ def _unlabelled(source: Any) -> corpora.Corpus:
 
 
 def adapt(
-    model: Recognizer,
+    model: Recognizer | FilePath,
     corpus: corpora.CorpusSource,
     *,
     unlabelled: bool = False,
+    pattern: str | None = None,
     jobs: int | None = None,
     progress: Progress = no_progress,
 ) -> Recognizer:
     """Return a copy of the model that fits the speaker of some takes, of any of its words."""
-    listed = _unlabelled(corpus) if unlabelled else corpora.load(corpus)
+    model = opened(model)
+    listed = _unlabelled(corpus, pattern) if unlabelled else corpora.load(corpus, pattern=pattern)
+    listed = listed.spelled(model.words)
+    if clash := listed.case_clash(model.words):
+        raise CorpusError(clash)
     acoustics = model.acoustics
     if not unlabelled and (
         new := sorted({u.word for u in listed.utterances if u.is_word} - set(model.words))

@@ -70,7 +70,8 @@ class BaumWelch:
     workers: Workers
     chunks: Sequence[Any]
     rng: np.random.Generator
-    copies: float  # Of each take: copies add frames, but no knowledge of how takes vary.
+    # Of each take, for all words or by word: copies add frames, but no knowledge of how takes vary.
+    copies: float | np.ndarray
     shared_parts: bool = True  # Whether the background and the pooled variances change too.
     history: list[float] = field(default_factory=list)
     statistics: Statistics = field(default_factory=Statistics)
@@ -89,7 +90,8 @@ class BaumWelch:
         return Acoustics(acoustics.front_end, streams, tuple(words))
 
     def _estimate(self, old: DiagonalMixtures, key: Any, variance: np.ndarray) -> DiagonalMixtures:
-        moments, prior_frames = self.statistics.moments[key], PRIOR_FRAMES * (1 + self.copies)
+        copies = self.copies[key[1]] if isinstance(self.copies, np.ndarray) else self.copies
+        moments, prior_frames = self.statistics.moments[key], PRIOR_FRAMES * (1 + copies)
         return maximum_likelihood(old, moments, variance, prior_frames, VARIANCE_FLOOR * variance)
 
     def _stream(self, index: int, stream: Stream) -> Stream:
@@ -115,7 +117,7 @@ class BaumWelch:
     def grow(self, acoustics: Acoustics, mixtures: int, frames_each: float) -> Acoustics:
         """Double each state's Gaussians, up to ``mixtures`` and to what its frames can carry."""
 
-        each = frames_each * (1 + self.copies)
+        each = frames_each * (1 + float(np.mean(self.copies)))
         # Scoring pads every state to the largest, so a few busy states must not set that size.
         usual = sum(self._frames(("word", w, 0)).sum() for w in range(len(acoustics.words)))
         usual /= sum(word.states for word in acoustics.words)

@@ -110,14 +110,19 @@ def featured(clips: Clips, acoustics: Acoustics) -> Clips:
 def with_copies(
     clips: Clips,
     acoustics: Acoustics,
-    copies: Sequence[tuple[Augmentation, float]],
+    copies: Sequence[tuple[Augmentation, float | np.ndarray]],
     seed: int,
 ) -> Clips:
-    """Return the features of the clips and of so many changed copies of each."""
+    """Return the features of the clips and of so many changed copies, by word or for all."""
     rng = np.random.default_rng([seed, len(clips.labels), int(clips.words.max()) - UNUSED])
     parts, count = [clips], len(clips.words)
     for how, each in copies:
-        chosen = np.resize(rng.permutation(count), round(each * count))
+        order = rng.permutation(count)
+        if isinstance(each, np.ndarray):
+            ends = np.cumsum(each[clips.words[order]] * (clips.words[order] >= 0)).round()
+            chosen = order.repeat(np.diff(ends, prepend=0).astype(int))
+        else:
+            chosen = np.resize(order, round(each * count))
         if len(chosen):
             parts.append(varied(clips.select(chosen), acoustics, how, rng))
     parts.append(noises(clips.select(rng.permutation(count)[: 4 + count // NOISE_EVERY]), rng))

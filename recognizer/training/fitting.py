@@ -119,7 +119,11 @@ class _Training:
         if recipe.mmi_passes and len(acoustics.words) > 1:
             self.progress("MMI", 0, 1)
             acoustics, objectives["mmi"] = train_mmi(
-                acoustics, self.workers, trainer.chunks, recipe.mmi_passes, trainer.copies
+                acoustics,
+                self.workers,
+                trainer.chunks,
+                recipe.mmi_passes,
+                float(np.mean(trainer.copies)),
             )
         return network.joined(acoustics) if network else acoustics, decision, objectives
 
@@ -149,7 +153,12 @@ def fit(selection: Selection, recipe: Recipe, progress: Progress = no_progress) 
         "held_out": int(training.held.takes.sum()),
         "held_out_by": training.held.by,
         "objectives": objectives,
-        "notes": [*selection.corpus.notes, *_shortfalls(acoustics, recipe)],
+        "read": selection.summary(),
+        "notes": [
+            *selection.corpus.notes,
+            *selection.material.notes(),
+            *_shortfalls(acoustics, recipe),
+        ],
         "left_out": selection.left_out,
         **provenance(selection),
     }
@@ -165,6 +174,7 @@ def train(
     mixtures: int | None = None,
     seed: int | None = None,
     split: str | None = None,
+    pattern: str | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
     progress: Progress = no_progress,
@@ -174,7 +184,10 @@ def train(
     One seed gives one model, whatever ``jobs`` and ``scheduler`` are.
     """
     recipe = Recipe.named(recipe, states=states, mixtures=mixtures, seed=seed)
-    front_end, listed = FrontEnd.load(features), corpora.load(corpus, split, purpose="train")
+    front_end, listed = (
+        FrontEnd.load(features),
+        corpora.load(corpus, split, purpose="train", pattern=pattern),
+    )
     with open_workers(jobs, scheduler) as workers:
         material = read_material(listed.utterances, front_end, workers, progress)
         takes = range(len(listed.utterances))

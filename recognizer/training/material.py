@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from statistics import median_high
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from recognizer.core.results import Result
 from recognizer.core.sources import read_clip
 from recognizer.core.workers import Progress, Workers, no_progress
 from recognizer.corpora import Utterance
+from recognizer.corpora.corpus import counted
 from recognizer.errors import AudioError
 from recognizer.features.endpoints import FAULTS, Speech, find_speech
 from recognizer.features.settings import HIGHEST_CHOSEN_RATE, FrontEnd
@@ -24,6 +26,7 @@ CHUNK_CLIPS = 320
 SHELF_CHUNKS = 16  # A shelf is a random sample of the corpus that one task can hold.
 NOISE_PIECES = 30  # The seconds that are used of one long noise recording.
 NOISE_LABELS = ("_silence_", "_background_noise_")
+NARROW_SHARE = 0.1  # Of the takes: so many may have a lower rate than the model.
 
 
 class Chunk(NamedTuple):
@@ -31,7 +34,7 @@ class Chunk(NamedTuple):
 
     speech: Speech
     takes: np.ndarray  # Each clip's index among the utterances.
-    lowest_rate: int  # Among the usable takes of words, if that is under HIGHEST_CHOSEN_RATE.
+    rates: np.ndarray  # Of each clip's recording; 0 if it could not be read.
     errors: dict[int, str]  # By take; such a take's clip is an empty stand-in.
     fingerprints: np.ndarray  # Of each clip's recording.
 
@@ -55,6 +58,16 @@ class Material:
     frames: np.ndarray  # Of the clearly loud part.
     pause_seconds: np.ndarray
     fingerprints: np.ndarray  # Equal for copies of one recording.
+    rates: np.ndarray  # Of the recordings; 0 for one that could not be read.
+
+    def notes(self) -> list[str]:
+        """Say if some takes lack a part of the model's band."""
+        narrow = np.flatnonzero((self.rates > 0) & (self.rates < self.front_end.rate))
+        return [
+            f"the model is for {self.front_end.rate} Hz, and has {counted(len(narrow), 'take')} "
+            f"at a lower rate, such as {self.utterances[take].path}"
+            for take in narrow[:1]
+        ]
 
     def problem(self, take: int) -> str | None:
         """Return the line that says why a take is unusable, if it is."""
@@ -103,7 +116,7 @@ def _read(takes: list[tuple[int, Utterance]], front_end: FrontEnd) -> Chunk:
             except AudioError as error:
                 errors[index] = str(error)
                 recording = audio.Audio(np.zeros(1, np.float32), front_end.rate)
-            rates.append(recording.rate if take.is_word else HIGHEST_CHOSEN_RATE)
+            rates.append(0 if index in errors else recording.rate)
             prints.append(_fingerprint(recording.samples))
             yield recording
 
@@ -114,8 +127,7 @@ def _read(takes: list[tuple[int, Utterance]], front_end: FrontEnd) -> Chunk:
     speech = find_speech([piece for own in pieces for piece in own], front_end)
     per_take = [index for index, _ in takes], rates, prints
     owners, clip_rates, clip_prints = (np.repeat(c, list(map(len, pieces))) for c in per_take)
-    lowest = int(clip_rates[speech.faults == 0].min(initial=HIGHEST_CHOSEN_RATE))
-    return Chunk(speech, owners, lowest, errors, clip_prints)
+    return Chunk(speech, owners, clip_rates, errors, clip_prints)
 
 
 def _summary(chunk: Chunk) -> tuple:
@@ -125,8 +137,9 @@ def _summary(chunk: Chunk) -> tuple:
         speech.stop - speech.first,
         speech.pause_seconds,
         chunk.fingerprints,
+        chunk.rates,
     )
-    return chunk.takes, chunk.lowest_rate, chunk.errors, per_clip
+    return chunk.takes, chunk.errors, per_clip
 
 
 def _first_rate(takes: list[tuple[int, Utterance]]) -> int:
@@ -136,6 +149,21 @@ def _first_rate(takes: list[tuple[int, Utterance]]) -> int:
         except AudioError:
             continue
     return HIGHEST_CHOSEN_RATE
+
+
+def _shared_rate(rates: np.ndarray, words: np.ndarray) -> int:
+    """Return the highest rate that all but a few takes have, and that most of each word's do.
+
+    A word whose takes alone were narrow would be known by its band, and not by its sound.
+    """
+    if not len(rates):
+        return HIGHEST_CHOSEN_RATE
+    rates = np.minimum(rates, HIGHEST_CHOSEN_RATE)
+    few = min(max(NARROW_SHARE * len(rates), 1), (len(rates) - 1) // 2)
+    rate = np.sort(rates)[int(few)]
+    for word in np.unique(words[rates < rate]):
+        rate = min(rate, np.quantile(rates[words == word], 0.5, method="higher"))
+    return int(rate)
 
 
 def _plan(utterances: Sequence[Utterance]) -> tuple[list[list], list[int]]:
@@ -159,23 +187,24 @@ def read_material(
     workers: Workers,
     progress: Progress = no_progress,
 ) -> Material:
-    """Read every take. A front end without a rate gets the band that all the takes have."""
+    """Read every take. A front end without a rate gets the band that the takes share."""
     plan, shelves = _plan(utterances)
     # Most corpora have one rate: guess it from a few headers, and read again if that was wrong.
-    rate = front_end.rate or min(HIGHEST_CHOSEN_RATE, *workers.map(_first_rate, plan))
+    rate = front_end.rate or min(HIGHEST_CHOSEN_RATE, median_high(workers.map(_first_rate, plan)))
     for _ in range(2):
         settled, chunks = replace(front_end, rate=rate), []
         for chunk in workers.keep(_read, plan, settled):
             chunks.append(chunk)
             progress("Reading", len(chunks), len(plan))
-        takes, rates, errors, per_clip = zip(*workers.map(_summary, chunks), strict=True)
-        if front_end.rate or min(rates) == rate:
+        takes, errors, per_clip = zip(*workers.map(_summary, chunks), strict=True)
+        last_clips = np.zeros(len(utterances), np.int64)
+        last_clips[np.concatenate(takes)] = np.arange(sum(map(len, takes)))
+        codes, *columns = (np.concatenate(own)[last_clips] for own in zip(*per_clip, strict=True))
+        spoken = np.flatnonzero((codes == 0) & [take.is_word for take in utterances])
+        words = np.array([utterances[take].word for take in spoken.tolist()])
+        if front_end.rate or rate == (rate := _shared_rate(columns[-1][spoken], words)):
             break
-        rate = min(rates)
 
-    last_clips = np.zeros(len(utterances), np.int64)
-    last_clips[np.concatenate(takes)] = np.arange(sum(map(len, takes)))
-    codes, *columns = (np.concatenate(parts)[last_clips] for parts in zip(*per_clip, strict=True))
     unread = {take: error for part in errors for take, error in part.items()}
     faults = {
         take: str(FAULTS[codes[take]])

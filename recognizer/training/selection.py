@@ -12,6 +12,7 @@ import numpy as np
 from recognizer.core.provenance import record
 from recognizer.core.validation import MAX_STATES
 from recognizer.corpora import Corpus, Utterance
+from recognizer.corpora.splits import known_speakers
 from recognizer.errors import CorpusError
 from recognizer.training.examples import NOISE, OTHER_WORD, UNUSED, label_evenly
 from recognizer.training.material import NOISE_LABELS, Material
@@ -47,10 +48,14 @@ class Selection:
     vocabulary: list[str]
     words: np.ndarray  # By utterance: an index into the vocabulary, OTHER_WORD, NOISE or UNUSED.
     left_out: list[str]  # One line for each unusable take.
+    outliers: dict[int, str]  # The takes far "shorter" or "longer" than their word's others.
 
     def takes_by_word(self) -> list[np.ndarray]:
         order = np.argsort(self.words, kind="stable")
         return np.split(order, np.searchsorted(self.words[order], range(len(self.vocabulary))))[1:]
+
+    def summary(self) -> str:
+        return self.corpus.summary(self.material.rates.tolist())
 
     def word_takes(self) -> list[Utterance]:
         return [self.material.utterances[take] for take in np.flatnonzero(self.words >= 0).tolist()]
@@ -103,7 +108,7 @@ def select(
     words = np.full(len(utterances), UNUSED, np.int32)
     words[usable] = [index.get(utterances[take].word, OTHER_WORD) for take in usable]
 
-    selection = Selection(material, corpus, vocabulary, words, [])
+    selection = Selection(material, corpus, vocabulary, words, [], {})
     for word, own in zip(vocabulary, selection.takes_by_word(), strict=True):
         if not len(own):
             causes = (line for take, line in problems.items() if utterances[take].word == word)
@@ -114,6 +119,7 @@ def select(
         for odd, cause in (shares < SHORT_SHARE, "shorter"), (shares > 1 / SHORT_SHARE, "longer"):
             words[own[odd]] = UNUSED
             for take in own[odd].tolist():
+                selection.outliers[take] = cause
                 problems[take] = f"{utterances[take].path}: far {cause} than the word's other takes"
     selection.left_out.extend(problems[take] for take in sorted(problems))
     return selection
@@ -128,11 +134,11 @@ def hold_out(selection: Selection, rng: np.random.Generator) -> HeldOut:
     held = np.zeros(len(words), bool)
     speakers = Counter(take.speaker for take in selection.word_takes())
     wanted = min(HELD_SHARE * speakers.total(), MOST_HELD)
-    by_speaker = None not in speakers and len(speakers) >= LEAST_SPEAKERS
+    by_speaker = len(known_speakers(selection.word_takes())) >= LEAST_SPEAKERS
     if by_speaker:
-        names, chosen, count = sorted(map(str, speakers)), set(), 0
+        names, chosen, count = sorted(filter(None, speakers)), set(), 0
         for name in (names[at] for at in rng.permutation(len(names))):
-            if count + speakers[name] <= max(1.2 * wanted, min(speakers.values())):
+            if count + speakers[name] <= max(1.2 * wanted, min(speakers[n] for n in names)):
                 chosen.add(name)
                 count += speakers[name]
         held[:] = [utterance.speaker in chosen for utterance in utterances]
@@ -165,8 +171,12 @@ def changed(
 ) -> dict[str, Any]:
     """Return a model's training record with one more change. The notes are the latest step's."""
     change: dict[str, Any] = {"kind": kind, "words": words, "takes": 0}
-    notes: dict[str, Any] = {"notes": [], "left_out": []}
+    notes: dict[str, Any] = {"read": None, "notes": [], "left_out": []}
     if selection:
         change |= {"takes": int((selection.words >= 0).sum()), **provenance(selection)}
-        notes = {"notes": list(selection.corpus.notes), "left_out": selection.left_out}
+        notes = {
+            "read": selection.summary(),
+            "notes": list(selection.corpus.notes),
+            "left_out": selection.left_out,
+        }
     return {**training, **notes, "changes": [*training.get("changes", []), change]}

@@ -9,9 +9,10 @@ import numpy as np
 
 from recognizer import corpora
 from recognizer.core.acoustics import FIRST_STATE, Acoustics, Word
-from recognizer.core.model import Recognizer
+from recognizer.core.model import Recognizer, opened
 from recognizer.core.workers import Progress, no_progress, open_workers
 from recognizer.errors import CorpusError, ParameterError
+from recognizer.files import FilePath
 from recognizer.training.baum_welch import BaumWelch, blank_words
 from recognizer.training.examples import Clips, with_copies
 from recognizer.training.material import read_material
@@ -57,14 +58,18 @@ def _widened(word: Word, sums: np.ndarray) -> Word:
 
 
 def add(
-    model: Recognizer,
+    model: Recognizer | FilePath,
     corpus: corpora.CorpusSource,
     *,
+    pattern: str | None = None,
     jobs: int | None = None,
     progress: Progress = no_progress,
 ) -> Recognizer:
     """Return a copy of the model that also knows the corpus's words."""
-    listed, old = corpora.load(corpus), model.acoustics
+    model = opened(model)
+    listed, old = corpora.load(corpus, pattern=pattern).spelled(model.words), model.acoustics
+    if clash := listed.case_clash(model.words):
+        raise CorpusError(clash)
     if known := sorted({take.word for take in listed.utterances} & set(model.words)):
         raise CorpusError(
             f"{listed.name}: the model already has {known[0]!r}; use `adapt`, or `remove` it first"
@@ -74,7 +79,7 @@ def add(
         selection = select(material, listed, range(len(listed.utterances)))
         new = old.with_words(blank_words(selection.sizes(), old.streams))
         clips, _ = selection.clips([word.states for word in new.words])
-        copies = COPIES / min(word.takes for word in new.words)
+        copies = COPIES / np.array([word.takes for word in new.words])
         plan = (MILD, copies / 2), (STRONG, copies / 2)
         examples = list(workers.keep(with_copies, clips, new, plan, 0))
         trainer = BaumWelch(workers, examples, np.random.default_rng(0), copies, shared_parts=False)
@@ -89,8 +94,9 @@ def add(
     return Recognizer(old.with_words(words), model.decision, training)
 
 
-def remove(model: Recognizer, words: str | Iterable[str]) -> Recognizer:
+def remove(model: Recognizer | FilePath, words: str | Iterable[str]) -> Recognizer:
     """Return a copy of the model without a word, or without several."""
+    model = opened(model)
     gone = {
         model.words[model.index(word)] for word in ([words] if isinstance(words, str) else words)
     }

@@ -1,0 +1,187 @@
+"""Find the patterns of a corpus that states none: the plain ones, or else a refusal."""
+
+import re
+import zlib
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+
+from recognizer.corpora.choice import NO_DIFFERENCE, Evidence, Parted, choose, refines
+from recognizer.corpora.corpus import some
+from recognizer.corpora.likeness import is_sitting
+from recognizer.corpora.parts import PART_NAMES
+from recognizer.corpora.readings import FILLERS, Reading, by_folder, by_name
+from recognizer.corpora.takes import is_added_take
+from recognizer.errors import CorpusError
+
+# Names that say "audio is kept here", where a word is unlikely to.
+CONTAINER = re.compile(
+    r"(^|[\W_])(audios?|clips|commands|corpus|data|datasets?|digits|files|keywords|recordings"
+    r"|samples|sounds|speech|takes|wavs?|words)($|[\W_\d])",
+    re.I,
+)
+# In lights_on_1, the middle is no speaker. In other languages, only the sound can tell.
+PARTICLES = {"on", "off", "up", "down", "in", "out", "left", "right", "open", "close", "stop"}
+SAMPLE_PATHS = 1000  # The readings are compared on so many.
+MOST_SHOWN = 5
+LEAST_SHARE = 0.8  # Of the takes, for a reading that only the sound chose.
+
+
+class Ambiguous(CorpusError):
+    """The names allow several readings, and the sound does not settle which."""
+
+
+def _folder(path: str, level: int) -> str | None:
+    parts = path.split("/")
+    return parts[level] if len(parts) > level + 1 else None
+
+
+def _is_plausible(reading: Reading) -> bool:
+    return len(reading.words) > 1 and reading.repeats
+
+
+class Guesser:
+    """Reads paths below ``root``, which have no suffix. ``locate`` gives each one's file."""
+
+    def __init__(self, root: str, locate: Callable[[str], str]) -> None:
+        self.root, self.locate = root, locate
+
+    def readings(self, paths: Sequence[str], level: int = 0) -> list[Reading]:
+        """Read paths whose first ``level`` folders are known to be no words."""
+        if len(paths) > SAMPLE_PATHS:
+            paths = _sample(paths)
+        loose = [path for path in paths if _folder(path, level) is None]
+        # Our own takes lie in their word's folder, so they neither need a guess nor sway one.
+        added = [p for p in paths if p.count("/") == level + 1 and is_added_take(p)]
+        foldered = sorted(set(paths) - {*loose, *added})
+        found = self._in_folders(foldered, level) if foldered else []
+        if added and not found:
+            found = [by_folder(added, level, level)]
+        return found + (self._loose(loose, level, len(paths) - len(loose)) if loose else [])
+
+    def _in_folders(self, paths: list[str], level: int) -> list[Reading]:
+        if inside := _wrapped(paths, level):
+            rest = sorted(set(paths) - set(inside))
+            return self.readings(inside, level + 1) + (self.readings(rest, level) if rest else [])
+        usual = by_folder(paths, level, level)
+        deeper = range(level + 1, max(path.count("/") for path in paths))
+        rivals = [*(by_folder(paths, at, level) for at in deeper), *by_name(paths, level)]
+        alone = len(usual.words) == 1
+        offers = [r for r in rivals if _is_plausible(r) or (alone and r.is_lettered)]
+        rivals = [rival for rival in offers if not refines(usual, rival)]
+        evidence = Evidence([usual, *rivals], self.locate)
+        if alone and any(evidence.parted_by(usual, r) is Parted.WORDS for r in rivals if r.repeats):
+            return self.readings(paths, level + 1)
+        chosen = choose(None if _is_mere_storage(usual, evidence) else usual, evidence)
+        if not chosen or len(chosen.names) < LEAST_SHARE * len(paths):
+            raise self._refusal([usual, *offers], len(paths))
+        return [chosen]
+
+    def _loose(self, paths: list[str], level: int, others: int) -> list[Reading]:
+        """Read the files that lie beside ``others`` takes in folders."""
+        readings = by_name(paths, level)
+        rivals = [r for r in readings if _is_plausible(r) or r.is_flat]
+        rivals += [r for r in readings if r.is_lettered and r not in rivals]
+        usual = _usual_name(rivals)
+        # Beside word folders, one name that fits is chance, and a long recording is their source.
+        if others and (
+            not any(_is_plausible(r) or (r.is_flat and len(r.names) > 1) for r in rivals)
+            or is_sitting(self.locate(paths[0]))
+        ):
+            return []
+        contenders = [r for r in rivals if _is_plausible(r) or r is usual]
+        chosen = choose(usual, Evidence(contenders, self.locate))
+        if chosen and not _has_particles(chosen):
+            return [chosen]
+        if others > len(paths) or not rivals:
+            return []
+        raise self._refusal(rivals, len(paths))
+
+    def _refusal(self, readings: Sequence[Reading], takes: int) -> Ambiguous:
+        contrast = Evidence(readings, self.locate).contrast
+        ranked = sorted(
+            readings, key=lambda r: (not r.repeats, not r.is_lettered, -round(contrast(r) or 0, 2))
+        )
+        offers = [
+            f"--pattern '{reading.pattern}' gives {some(reading.words, 6)}"
+            + (
+                f" from {len(reading.names) / takes:.0%} of the takes"
+                * (len(reading.names) < takes)
+            )
+            for reading in ranked[:MOST_SHOWN]
+        ]
+        return Ambiguous(
+            f"{self.root}: the names do not settle what the words are; "
+            f"give a pattern or a manifest: {'; '.join(offers)}"
+        )
+
+
+def _wrapped(paths: list[str], level: int) -> list[str]:
+    """Return the paths in folders, such as data/ or train/, that by their names hold words."""
+    folders = {str(_folder(path, level)) for path in paths}
+    parts = {name for name in folders if name.lower() in PART_NAMES}
+    only_folders = len(folders) == 1 and all(_folder(path, level + 1) for path in paths)
+    if only_folders and _wrapped(paths, level + 1):
+        return paths
+    if not parts and not (len(folders) == 1 and CONTAINER.search(min(folders))):
+        return []
+    inside = [path for path in paths if _folder(path, level) in (parts or folders)]
+    rest = set(paths) - set(inside)
+    # Beside car/ann/1.wav, train/ann/1.wav is a word.
+    if {path.count("/") for path in inside} & {path.count("/") for path in rest}:
+        return []
+    below = {_folder(path, level + 1) for path in inside} - {None}
+    if below:
+        return inside if not rest or len(parts) > 1 or below & folders else []
+    named = [r for r in by_name(inside, level + 1) if _is_plausible(r) or r.is_flat]
+    if any(set(reading.words) <= folders for reading in named) or _echoes(inside, level):
+        return []
+    return inside if any(reading.is_lettered or reading.is_flat for reading in named) else []
+
+
+def _is_mere_storage(usual: Reading, evidence: Evidence) -> bool:
+    """Whether folders such as audio/, or fold1/ and fold2/, only hold unlabelled takes."""
+    if _echoes(usual.names, usual.level or 0):
+        return False
+    if len(usual.words) == 1:
+        return bool(CONTAINER.search(min(usual.words)))
+    named = [w for w in usual.words if not (CONTAINER.search(w) or w.lower() in PART_NAMES)]
+    coded = all(re.fullmatch(r"\D+\d+", word) for word in named)
+    contrast = evidence.contrast(usual) if coded else None
+    return contrast is not None and contrast < NO_DIFFERENCE
+
+
+def _echoes(paths: Iterable[str], level: int) -> bool:
+    """Whether most files are named after their folder, as in data/data_1.wav."""
+    named = [path.rpartition("/")[2].startswith(f"{_folder(path, level)}") for path in paths]
+    return 2 * sum(named) > len(named)
+
+
+def _has_particles(reading: Reading) -> bool:
+    return any(str(name.speaker).lower() in PARTICLES for name in reading.names.values())
+
+
+def _usual_name(readings: list[Reading]) -> Reading | None:
+    """Return the flat layout, or else the only reading whose words look like words."""
+    most = max((len(reading.names) for reading in readings if reading.repeats), default=0)
+    for reading in readings:
+        if reading.is_flat and len(reading.names) >= 0.9 * most:
+            word, *more = reading.words
+            return (
+                reading if more or not (FILLERS.fullmatch(word) or CONTAINER.search(word)) else None
+            )
+    lettered = [r for r in readings if r.is_lettered and len(r.words) > 1]
+    lettered = [r for r in lettered if r.repeats] or [r for r in lettered if "{take}" in r.pattern]
+    return lettered[0] if len(lettered) == 1 else None
+
+
+def _sample(paths: Sequence[str]) -> list[str]:
+    """Thin the paths evenly, but keep some of every depth."""
+    kinds = Counter(path.count("/") for path in paths)
+    shuffled = sorted(paths, key=lambda path: zlib.crc32(path.encode(errors="replace")))
+    room = {kind: max(SAMPLE_PATHS * count // len(paths), 100) for kind, count in kinds.items()}
+    kept = []
+    for path in shuffled:
+        room[kind := path.count("/")] -= 1
+        if room[kind] >= 0:
+            kept.append(path)
+    return sorted(kept)
