@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import sys
+import sysconfig
 from pathlib import Path
 
 import pytest
@@ -41,7 +42,9 @@ sys.argv[1:] = ["recognize", "commands", "a.wav"]
 
 
 @posix
-@pytest.mark.parametrize("entry", ["recognizer"])
+@pytest.mark.parametrize(
+    "entry", ["recognizer", Path(sysconfig.get_path("scripts"), "recognizer")], ids=["-m", "script"]
+)
 @pytest.mark.parametrize(
     ("module", "disguise"),
     [("typer", ""), ("recognizer.cli.recognize", ""), ("numpy", "error"), ("numpy", "callback")],
