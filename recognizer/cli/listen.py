@@ -21,7 +21,7 @@ Pause = Annotated[
 ]
 Rate = Annotated[
     int | None,
-    typer.Option(metavar="HZ", help="Standard input is raw 16-bit mono PCM at this rate."),
+    typer.Option(metavar="HZ", help="The rate of raw 16-bit mono PCM on standard input."),
 ]
 AnySound = Annotated[
     bool, typer.Option("--any-sound", help="Let a click or a hiss be a word, as a voice can.")

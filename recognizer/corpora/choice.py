@@ -136,9 +136,11 @@ def _objects(rival: Reading, usual: Reading, evidence: Evidence) -> bool:
         return True
     if not rival.is_lettered or parted is Parted.UNHEARD:
         return False
-    if usual.is_flat:
-        return parted is not Parted.VOICES or len(usual.words) > 1
-    return _are_phrases(rival)
+    if len(usual.words) > 1:
+        return usual.is_flat or _are_phrases(rival)
+    # Two words may well be as alike as two voices. Three seldom all are.
+    doubtful = parted is not Parted.VOICES and len(rival.words) < 3
+    return doubtful or _are_phrases(rival)
 
 
 def _are_phrases(reading: Reading) -> bool:
