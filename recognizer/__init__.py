@@ -9,39 +9,39 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 _HOMES = {
-    "Candidate": "core.results",
+    "Candidate": "recognition.results",
     "FrontEnd": "features.settings",
-    "Recognizer": "core.model",
+    "Recognizer": "recognition.model",
     "RecognizerError": "errors",
-    "Result": "core.results",
+    "Result": "recognition.results",
     "Utterance": "utterance",
     "adapt": "training.adaptation",
     "add": "training.vocabulary",
-    "Listener": "live.listener",
-    "WordClassifier": "evaluation.classifier",
-    "check": "evaluation.checking",
+    "Listener": "listening.listener",
+    "WordClassifier": "integrations.classifier",
+    "check": "diagnostics.checking",
     "crossval": "evaluation.crossvalidation",
     "evaluate": "evaluation.evaluating",
-    "load": "core.model",
-    "mfcc": "core.sources",
+    "load": "recognition.model",
+    "mfcc": "recognition.clips",
     "remove": "training.vocabulary",
     "train": "training.fitting",
 }
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
-    from recognizer.core.model import Recognizer as Recognizer
-    from recognizer.core.model import load as load
-    from recognizer.core.results import Candidate as Candidate
-    from recognizer.core.results import Result as Result
-    from recognizer.core.sources import mfcc as mfcc
+    from recognizer.diagnostics.checking import check as check
     from recognizer.errors import RecognizerError as RecognizerError
-    from recognizer.evaluation.checking import check as check
-    from recognizer.evaluation.classifier import WordClassifier as WordClassifier
     from recognizer.evaluation.crossvalidation import crossval as crossval
     from recognizer.evaluation.evaluating import evaluate as evaluate
     from recognizer.features.settings import FrontEnd as FrontEnd
-    from recognizer.live.listener import Listener as Listener
+    from recognizer.integrations.classifier import WordClassifier as WordClassifier
+    from recognizer.listening.listener import Listener as Listener
+    from recognizer.recognition.clips import mfcc as mfcc
+    from recognizer.recognition.model import Recognizer as Recognizer
+    from recognizer.recognition.model import load as load
+    from recognizer.recognition.results import Candidate as Candidate
+    from recognizer.recognition.results import Result as Result
     from recognizer.training.adaptation import adapt as adapt
     from recognizer.training.fitting import train as train
     from recognizer.training.vocabulary import add as add

@@ -34,8 +34,8 @@ from common import (
     write_manifest,
 )
 
-from recognizer.core.threads import one_blas_thread
 from recognizer.models.diagonal import expand
+from recognizer.parallel import one_blas_thread
 
 SCRIPTS = Path(__file__).resolve().parent
 KALDI = {"fast": ("ml", 8, 5), "accurate": ("best", 4, 2)}  # Its recipe, and the two targets.

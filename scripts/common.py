@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import recognizer
 from recognizer import corpora, shipped
-from recognizer.core.threads import job_count
+from recognizer.parallel.threads import job_count
 
 RECIPES = ("fast", "accurate")
 

@@ -12,7 +12,7 @@ from evaluation_cases import clips, demo_model
 
 import recognizer
 from recognizer import audio
-from recognizer.core import storage
+from recognizer.recognition import storage
 
 RATE = 16_000
 WORDS = ("down", "go", "left", "no", "right", "stop", "up", "yes")

@@ -10,8 +10,8 @@ import typer
 from recognizer.errors import ParameterError
 
 if TYPE_CHECKING:
-    from recognizer.core.model import Recognizer
-    from recognizer.core.results import Result
+    from recognizer.recognition.model import Recognizer
+    from recognizer.recognition.results import Result
 
 Model = Annotated[
     str, typer.Argument(metavar="MODEL", help="A model file, or a shipped model's name.")
@@ -85,7 +85,7 @@ def with_thresholds(model: "Recognizer", thresholds: list[str] | None) -> "Recog
 
 
 def open_model(name: str, thresholds: list[str] | None = None) -> "Recognizer":
-    from recognizer.core.model import load
+    from recognizer.recognition.model import load
 
     return with_thresholds(load(name), thresholds)
 

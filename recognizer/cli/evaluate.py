@@ -24,8 +24,8 @@ Sheet = Annotated[
 
 
 def _print_text(report: "Report") -> None:
-    from recognizer.evaluation import summary
     from recognizer.evaluation.comparison import Comparison
+    from recognizer.evaluation.reports import summary
 
     print(common.printable(summary.subject(report)))
     for line in summary.warnings(report):
@@ -41,7 +41,7 @@ def _print_text(report: "Report") -> None:
 
 
 def _deliver(report: "Report", as_json: bool, page: str | None, sheet: str | None) -> None:
-    from recognizer.evaluation import summary
+    from recognizer.evaluation.reports import summary
 
     common.say(report.read)
     for line in summary.notes(report):

@@ -11,7 +11,7 @@ from recognizer.errors import ParameterError
 from recognizer.outputs import PLOT, check_outputs
 
 if TYPE_CHECKING:
-    from recognizer.core.results import Result
+    from recognizer.recognition.results import Result
 
 LISTED = 10  # Candidates, or items of a list.
 
@@ -79,7 +79,7 @@ def inspect(
     Example:
       recognizer inspect words.model clip.wav --plot why.png
     """
-    from recognizer.evaluation.description import describe
+    from recognizer.diagnostics.description import describe
 
     if plot and audio is None:
         raise ParameterError("--plot draws one clip: give AUDIO after the model")
@@ -92,8 +92,8 @@ def inspect(
             _print_model(model, describe(recognizer))
         return
     if plot:
-        from recognizer.evaluation.explanation import explain
-        from recognizer.evaluation.plot import write_plot
+        from recognizer.diagnostics.explanation import explain
+        from recognizer.diagnostics.plot import write_plot
 
         explanation = explain(recognizer, audio)
         write_plot(explanation, plot)

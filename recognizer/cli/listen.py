@@ -63,9 +63,9 @@ def listen(
     """
     from recognizer.audio import stream
     from recognizer.corpora.audacity import is_track
-    from recognizer.live.listener import Listener
-    from recognizer.live.microphone import open_microphone
-    from recognizer.live.segmenter import PAUSE_SECONDS
+    from recognizer.listening.listener import Listener
+    from recognizer.listening.microphone import open_microphone
+    from recognizer.listening.segmenter import PAUSE_SECONDS
 
     if device is not None and audio is not None:
         raise ParameterError("--device picks a microphone, so it does not go with AUDIO")

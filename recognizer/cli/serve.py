@@ -34,7 +34,7 @@ def serve(
     require("wyoming", "wyoming", "`serve`")
     import asyncio
 
-    from recognizer.serve import Service
+    from recognizer.integrations.wyoming_service import Service
 
     service = Service(
         common.open_model(model, threshold),

@@ -10,7 +10,7 @@ from recognizer.cli.listen import AnySound, Rate
 from recognizer.errors import AudioError, CorpusError, ParameterError
 
 if TYPE_CHECKING:
-    from recognizer.live.segmenter import Segment
+    from recognizer.listening.segmenter import Segment
 
 QUIET_PEAK = 2**-5  # Under this, takes are turned up so that 16 bits hold them well.
 
@@ -45,8 +45,8 @@ def split(
     from recognizer.audio.sources import name_of
     from recognizer.corpora import add_take, word_folder
     from recognizer.corpora.corpus import counted
-    from recognizer.live.segmenter import PAUSE_SECONDS
-    from recognizer.live.splitting import find_takes
+    from recognizer.listening.segmenter import PAUSE_SECONDS
+    from recognizer.listening.splitting import find_takes
 
     try:
         word_folder(word)

@@ -9,7 +9,7 @@ from recognizer.cli import common
 from recognizer.outputs import MODEL, check_output
 
 if TYPE_CHECKING:
-    from recognizer.core.model import Recognizer
+    from recognizer.recognition.model import Recognizer
 
 OBJECTIVES = {"ml": "ML objective (log-likelihood a frame)", "mmi": "MMI objective (a clip)"}
 

@@ -13,12 +13,12 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from recognizer import audio, shipped
-from recognizer.core.acoustics import Acoustics
-from recognizer.core.model import load
-from recognizer.core.threads import one_blas_thread
 from recognizer.errors import AudioError
 from recognizer.features.endpoints import find_speech
 from recognizer.features.spectra import spectra
+from recognizer.parallel import one_blas_thread
+from recognizer.recognition.acoustics import Acoustics
+from recognizer.recognition.model import load
 
 MODELS = "commands", "digits"
 LONGEST_SECONDS = 8  # Past this, a recording is a sitting and not a take.
@@ -58,8 +58,8 @@ def _frames(recordings: list[audio.Audio], acoustics: Acoustics) -> tuple[np.nda
     """Return (takes, FRAMES, dimensions) unit vectors, and which takes hold speech."""
     speech = find_speech(list(spectra(recordings, acoustics.front_end)), acoustics.front_end)
     along = np.linspace(0, 1, FRAMES) * (speech.stop - speech.first - 1)[:, None]
-    rows = (speech.layout.starts + speech.first)[:, None] + along.round().astype(int)
-    frames = acoustics.features(speech.power, speech.layout)[-1][rows]
+    rows = (speech.ragged.starts + speech.first)[:, None] + along.round().astype(int)
+    frames = acoustics.features(speech.power, speech.ragged)[-1][rows]
     return frames / (np.linalg.norm(frames, axis=2, keepdims=True) + 1e-9), speech.faults == 0
 
 

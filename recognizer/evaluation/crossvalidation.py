@@ -8,15 +8,15 @@ from itertools import count, product
 from typing import Any, NamedTuple
 
 from recognizer import corpora
-from recognizer.core.workers import Progress, no_progress, open_workers
 from recognizer.corpora.corpus import counted, some
 from recognizer.errors import ParameterError
 from recognizer.evaluation.comparison import Comparison
 from recognizer.evaluation.outcomes import Answer, Outcome, outcomes_of
 from recognizer.evaluation.report import Report
 from recognizer.features.settings import FrontEnd
+from recognizer.parallel import Progress, no_progress, open_workers
+from recognizer.training.dataset import Dataset, read_dataset
 from recognizer.training.fitting import fit
-from recognizer.training.material import Material, read_material
 from recognizer.training.recipe import Recipe
 from recognizer.training.selection import select
 
@@ -57,17 +57,17 @@ def _settings(seed: int, **options: Any) -> list[Setting]:
 
 
 def _test_folds(
-    material: Material, corpus: corpora.Corpus, tests: Sequence[Sequence[int]], recipe: Recipe
+    dataset: Dataset, corpus: corpora.Corpus, tests: Sequence[Sequence[int]], recipe: Recipe
 ) -> Iterator[tuple[dict[int, Outcome], list[str]]]:
     """Yield each fold's outcomes by take, and the notes from its training."""
     # Unusable takes are tested, but a word that has no others must not stop a fold's training.
-    usable = {take for take in range(len(corpus.utterances)) if not material.problem(take)}
+    usable = {take for take in range(len(corpus.utterances)) if not dataset.problem(take)}
     for number, test in enumerate(tests, 1):
         named = replace(corpus, name=f"{corpus.name} without fold {number}", empty_words=())
-        model = fit(select(material, named, sorted(usable.difference(test))), recipe)
+        model = fit(select(dataset, named, sorted(usable.difference(test))), recipe)
         clips = [corpus.utterances[take] for take in test]
-        answers = map(Answer.of, material.recognize(model, test))
-        outcomes = outcomes_of(model, clips, answers, material.fingerprints[list(test)], number)
+        answers = map(Answer.of, dataset.recognize(model, test))
+        outcomes = outcomes_of(model, clips, answers, dataset.fingerprints[list(test)], number)
         yield dict(zip(test, outcomes, strict=True)), model.training["notes"]
 
 
@@ -118,17 +118,17 @@ def crossval(
         sharing[setting.front_end].append(setting)
     with open_workers(jobs, scheduler) as workers:
         for front_end, own in sharing.items():
-            material = read_material(listed.utterances, front_end, workers, progress)
-            read = listed.summary(material.rates.tolist())
+            dataset = read_dataset(listed.utterances, front_end, workers, progress)
+            read = listed.summary(dataset.rates.tolist())
             for name, chosen, _ in own:
                 by_take, said = {}, dict.fromkeys(notes)
-                for tested, lines in _test_folds(material, listed, dealt.tests, chosen):
+                for tested, lines in _test_folds(dataset, listed, dealt.tests, chosen):
                     by_take.update(tested)
                     said.update(dict.fromkeys(lines))
                     progress("Training folds", next(done), len(settings) * len(dealt.tests))
                 outcomes = [by_take[take] for take in sorted(by_take)]
                 found[name] = Report(outcomes, listed.name, name, tuple(said), cautions, read)
-            del material  # Free these features before the next are made.
+            del dataset  # Free these features before the next are made.
     reports = [found[setting.name] for setting in settings]
     first = reports[0]
     return Comparison(

@@ -7,13 +7,13 @@ from dataclasses import replace
 import numpy as np
 
 from recognizer import corpora
-from recognizer.core.model import Recognizer, load
-from recognizer.core.provenance import Seen
-from recognizer.core.workers import Progress, Threads, no_progress, open_workers
 from recognizer.corpora import Utterance
 from recognizer.evaluation.outcomes import Answer, outcomes_of
 from recognizer.evaluation.report import Report
-from recognizer.training.material import read_material
+from recognizer.parallel import Progress, Threads, no_progress, open_workers
+from recognizer.recognition.model import Recognizer, load
+from recognizer.recognition.provenance import Seen
+from recognizer.training.dataset import read_dataset
 
 BATCH_CLIPS = 64  # Only so many clips' features are held by a worker, whatever the corpus's size.
 
@@ -24,9 +24,9 @@ def _test(
     """Read clips as training does, which gives the fingerprints that the model recorded."""
     # Without its label a noise recording is judged whole, as `recognize` would, and not in pieces.
     unlabelled = [replace(clip, word="") for clip in clips]
-    material = read_material(unlabelled, model.front_end, Threads(1))
-    results = material.recognize(model, range(len(clips)))
-    return list(map(Answer.of, results)), material.fingerprints, material.rates
+    dataset = read_dataset(unlabelled, model.front_end, Threads(1))
+    results = dataset.recognize(model, range(len(clips)))
+    return list(map(Answer.of, results)), dataset.fingerprints, dataset.rates
 
 
 def _cautions(model: Recognizer, clips: Sequence[Utterance]) -> tuple[str, ...]:

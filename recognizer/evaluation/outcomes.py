@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from recognizer.core.model import Recognizer
-from recognizer.core.provenance import Seen
-from recognizer.core.results import Result
 from recognizer.corpora import Utterance
 from recognizer.evaluation.statistics import wilson
+from recognizer.recognition.model import Recognizer
+from recognizer.recognition.provenance import Seen
+from recognizer.recognition.results import Result
 
 
 class Answer(NamedTuple):

@@ -174,13 +174,13 @@ class Report:
 
     def save_csv(self, path: str | os.PathLike[str]) -> None:
         """Write each clip's result, safe to open in a spreadsheet."""
-        from recognizer.evaluation.sheet import write_sheet
+        from recognizer.evaluation.reports.sheet import write_sheet
 
         write_sheet(self, path)
 
     def save_html(self, path: str | os.PathLike[str]) -> None:
         """Write a self-contained page. It holds the audio and paths of the worst mistakes."""
-        from recognizer.evaluation.page import write_page
+        from recognizer.evaluation.reports.page import write_page
 
         write_page(self, path)
 

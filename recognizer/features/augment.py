@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from recognizer.features.frames import Layout
 from recognizer.features.settings import FrontEnd
 from recognizer.features.spectra import band_edges_hz, emphasis
+from recognizer.ragged import Ragged
 
 NOISE_FRAMES = 4096
 NEPERS_A_DECIBEL = np.log(10) / 10
@@ -49,7 +49,7 @@ class Augmentation:
 
 class Varied(NamedTuple):
     power: np.ndarray
-    layout: Layout
+    ragged: Ragged
     sources: np.ndarray  # The row that each frame came from, or -1 for added silence.
 
 
@@ -84,41 +84,41 @@ class _Draws:
 
 def _retime(
     loudness: np.ndarray,
-    layout: Layout,
+    ragged: Ragged,
     spoken: np.ndarray,
     how: Augmentation,
     draw: _Draws,
     margin: int,
-) -> tuple[np.ndarray, np.ndarray, Layout]:
+) -> tuple[np.ndarray, np.ndarray, Ragged]:
     """Choose each copy's ends and pace. Return its frames' fractional rows and which are added."""
-    first, stop = layout.span(spoken)
-    stop = np.where(stop > 0, stop, layout.lengths)
-    length, size = layout.lengths, stop - first
+    first, stop = ragged.span(spoken)
+    stop = np.where(stop > 0, stop, ragged.lengths)
+    length, size = ragged.lengths, stop - first
     start = first * draw.between(0, 1) * draw.chosen(how.cropped_share)
     end = length - (length - stop) * draw.between(0, 1) * draw.chosen(how.cropped_share)
     start = np.where(draw.chosen(how.clipped_share), first + size * draw.between(-0.1, 0.15), start)
     end = np.where(draw.chosen(how.clipped_share), stop - size * draw.between(-0.1, 0.25), end)
-    level = layout.max(loudness) * 10 ** -draw.between(1, 3.5)
+    level = ragged.max(loudness) * 10 ** -draw.between(1, 3.5)
     trimmed = draw.chosen(how.trimmed_share)
-    start, end = np.where(trimmed, layout.span(loudness >= layout.spread(level)), (start, end))
+    start, end = np.where(trimmed, ragged.span(loudness >= ragged.spread(level)), (start, end))
     start = start.clip(0, length - 1)
     end = end.clip(start + 1, length)
 
     frames = np.maximum((end - start) * np.exp(draw.between(-how.tempo, how.tempo)), 2).round()
     before, after = (draw.between(1, margin + 1, 2).T * draw.chosen(how.padded_share)).astype(int)
-    varied = Layout.of(frames.astype(int) + before + after)
+    varied = Ragged.of(frames.astype(int) + before + after)
     along = (varied.positions - varied.spread(before)) / varied.spread(frames - 1)
     added = (along < 0) | (along > 1)
     along = along.clip(0, 1).astype(np.float32)
     turns = np.float32(np.pi) * np.array([[1], [2]], np.float32)
     bends = varied.spread(draw.between(-how.rhythm, how.rhythm, 2)).T
     along = (along + (bends * np.sin(turns * along) / turns).sum(axis=0)).clip(0, 1)
-    rows = varied.spread(layout.starts + start) + along * varied.spread(end - start - 1)
+    rows = varied.spread(ragged.starts + start) + along * varied.spread(end - start - 1)
     return rows, added, varied
 
 
 def _warp(
-    roots: np.ndarray, layout: Layout, hz: np.ndarray, how: Augmentation, draw: _Draws
+    roots: np.ndarray, ragged: Ragged, hz: np.ndarray, how: Augmentation, draw: _Draws
 ) -> None:
     """Move each clip's spectrum along the frequency axis, in place."""
     shift = draw.between(-how.warp, how.warp, 1)
@@ -126,28 +126,28 @@ def _warp(
     bands = np.arange(len(hz), dtype=np.float32)
     origin = np.interp(hz * np.exp(shift), hz, bands).astype(np.float32)
     blends = np.maximum(1 - np.abs(origin[:, None, :] - bands[:, None]), 0)
-    for blend, start, end in zip(blends, layout.starts, layout.bounds[1:], strict=True):
+    for blend, start, end in zip(blends, ragged.starts, ragged.bounds[1:], strict=True):
         roots[start:end] = roots[start:end] @ blend
 
 
-def _colour_over_time(power: np.ndarray, layout: Layout, how: Augmentation, draw: _Draws) -> None:
+def _colour_over_time(power: np.ndarray, ragged: Ragged, how: Augmentation, draw: _Draws) -> None:
     energy = power @ draw.ripples[0] + np.float32(1e-20)
-    below = np.log(np.maximum(energy / layout.spread(layout.max(energy)), np.float32(1e-3)))
-    along = (np.pi * layout.positions / layout.spread(layout.lengths)).astype(np.float32)
-    phase = along[:, None] * layout.spread(draw.between(1, 5, 3))
-    waves = np.cos(phase + layout.spread(draw.between(0, 2 * np.pi, 3)))
-    waves *= layout.spread(draw.normal(3) * np.float32(how.wobble_db * NEPERS_A_DECIBEL))
-    waves[:, 0] += below * layout.spread(draw.between(-0.6 * how.expansion, how.expansion))
+    below = np.log(np.maximum(energy / ragged.spread(ragged.max(energy)), np.float32(1e-3)))
+    along = (np.pi * ragged.positions / ragged.spread(ragged.lengths)).astype(np.float32)
+    phase = along[:, None] * ragged.spread(draw.between(1, 5, 3))
+    waves = np.cos(phase + ragged.spread(draw.between(0, 2 * np.pi, 3)))
+    waves *= ragged.spread(draw.normal(3) * np.float32(how.wobble_db * NEPERS_A_DECIBEL))
+    waves[:, 0] += below * ragged.spread(draw.between(-0.6 * how.expansion, how.expansion))
     power *= np.exp(waves @ draw.ripples[:3])
 
 
 def _reverberate(
-    power: np.ndarray, layout: Layout, seconds: float, how: Augmentation, draw: _Draws
+    power: np.ndarray, ragged: Ragged, seconds: float, how: Augmentation, draw: _Draws
 ) -> None:
     decays = 10 ** (-6 * seconds / draw.between(0.15, 0.8))  # 60 dB in that many seconds
     strengths = draw.between(0, 0.7) * (1 - decays)
     for clip in np.flatnonzero(draw.chosen(how.reverb_share)):
-        dry = power[layout.bounds[clip] : layout.bounds[clip + 1]]
+        dry = power[ragged.bounds[clip] : ragged.bounds[clip + 1]]
         tail, reach = dry[:-1] * strengths[clip], 1
         while reach < 32:  # Doubling the reach sums an exponential tail in five steps.
             tail[reach:] += tail[:-reach] * max(decays[clip] ** reach, np.float32(1e-12))
@@ -155,19 +155,19 @@ def _reverberate(
         dry[1:] += tail
 
 
-def coloured_noise(layout: Layout, bands: int, rng: np.random.Generator) -> np.ndarray:
+def coloured_noise(ragged: Ragged, bands: int, rng: np.random.Generator) -> np.ndarray:
     """Return steady noise of another colour for each clip, with a total power of 1 a frame."""
-    draw = _Draws(rng, len(layout), bands)
+    draw = _Draws(rng, len(ragged), bands)
     colour = draw.curve(8) * np.exp(draw.normal(bands) * np.float32(2 * NEPERS_A_DECIBEL))
-    rows = (np.arange(layout.bounds[-1]) + rng.integers(NOISE_FRAMES)) % NOISE_FRAMES
-    return layout.spread(colour / colour.sum(axis=1)[:, None]) * _flicker(bands).take(rows, axis=0)
+    rows = (np.arange(ragged.bounds[-1]) + rng.integers(NOISE_FRAMES)) % NOISE_FRAMES
+    return ragged.spread(colour / colour.sum(axis=1)[:, None]) * _flicker(bands).take(rows, axis=0)
 
 
-def _add_noise(power: np.ndarray, layout: Layout, how: Augmentation, draw: _Draws) -> None:
+def _add_noise(power: np.ndarray, ragged: Ragged, how: Augmentation, draw: _Draws) -> None:
     snr_db = np.where(draw.chosen(how.noise_share), draw.between(*how.snr_db), draw.between(45, 90))
-    speech = 0.3 * layout.max(power @ draw.ripples[0])  # A word's mean power, from its peak.
-    level = layout.spread(speech * 10 ** (-snr_db / 10))[:, None]
-    power += level * coloured_noise(layout, power.shape[1], draw.rng)
+    speech = 0.3 * ragged.max(power @ draw.ripples[0])  # A word's mean power, from its peak.
+    level = ragged.spread(speech * 10 ** (-snr_db / 10))[:, None]
+    power += level * coloured_noise(ragged, power.shape[1], draw.rng)
 
 
 def _channel(hz: np.ndarray, rate: int, how: Augmentation, draw: _Draws) -> np.ndarray:
@@ -179,12 +179,12 @@ def _channel(hz: np.ndarray, rate: int, how: Augmentation, draw: _Draws) -> np.n
     return (draw.curve(how.channel_db) * passed).astype(np.float32)
 
 
-def _drop_weak_bands(power: np.ndarray, layout: Layout, how: Augmentation, draw: _Draws) -> None:
+def _drop_weak_bands(power: np.ndarray, ragged: Ragged, how: Augmentation, draw: _Draws) -> None:
     """Zero what lies under a level that rises with frequency and shifts every few frames."""
-    rows = np.flatnonzero(layout.spread(draw.chosen(how.codec_share)))
+    rows = np.flatnonzero(ragged.spread(draw.chosen(how.codec_share)))
     shifts = draw.rng.standard_normal((len(rows) // 4 + 1, 7), np.float32).repeat(4, axis=0)
     decibels = 2.5 * shifts[: len(rows)] @ draw.ripples - 7 * draw.ripples[1]
-    decibels -= layout.spread(draw.between(8, 22))[rows, None]
+    decibels -= ragged.spread(draw.between(8, 22))[rows, None]
     coded = power[rows]
     level = coded.mean(axis=1, keepdims=True) * np.exp(decibels * np.float32(NEPERS_A_DECIBEL))
     power[rows] = coded * (coded > np.minimum(level, coded.max(axis=1, keepdims=True) / 2))
@@ -192,17 +192,17 @@ def _drop_weak_bands(power: np.ndarray, layout: Layout, how: Augmentation, draw:
 
 def vary(
     power: np.ndarray,
-    layout: Layout,
+    ragged: Ragged,
     spoken: np.ndarray,
     front_end: FrontEnd,
     how: Augmentation,
     rng: np.random.Generator,
 ) -> Varied:
     """Return one changed copy of each clip. ``spoken`` marks the frames of the words."""
-    draw, hz = _Draws(rng, len(layout), front_end.bands), band_edges_hz(front_end)[1:-1]
+    draw, hz = _Draws(rng, len(ragged), front_end.bands), band_edges_hz(front_end)[1:-1]
     loudness = power @ (1 / emphasis(front_end, hz)).astype(np.float32)
     margin = round(0.14 / front_end.frame_seconds)
-    rows, added, layout = _retime(loudness, layout, spoken, how, draw, margin)
+    rows, added, ragged = _retime(loudness, ragged, spoken, how, draw, margin)
 
     # Fourth roots interpolate much as levels do, and cost less than logarithms.
     roots, lower = np.sqrt(np.sqrt(power)), rows.astype(np.int64)
@@ -210,13 +210,13 @@ def vary(
     step = roots.take(lower + 1, axis=0, mode="clip") - power
     power += step * (rows - lower).astype(np.float32)[:, None]
     power[added] = 0
-    _warp(power, layout, hz, how, draw)
+    _warp(power, ragged, hz, how, draw)
     power *= power
     power *= power
 
-    _colour_over_time(power, layout, how, draw)
-    _reverberate(power, layout, front_end.frame_seconds, how, draw)
-    _add_noise(power, layout, how, draw)
-    power *= layout.spread(_channel(hz, front_end.rate, how, draw))
-    _drop_weak_bands(power, layout, how, draw)
-    return Varied(power, layout, np.where(added, -1, rows.round().astype(np.int64)))
+    _colour_over_time(power, ragged, how, draw)
+    _reverberate(power, ragged, front_end.frame_seconds, how, draw)
+    _add_noise(power, ragged, how, draw)
+    power *= ragged.spread(_channel(hz, front_end.rate, how, draw))
+    _drop_weak_bands(power, ragged, how, draw)
+    return Varied(power, ragged, np.where(added, -1, rows.round().astype(np.int64)))

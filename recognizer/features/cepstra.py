@@ -5,8 +5,8 @@ from functools import lru_cache
 import numpy as np
 
 from recognizer.features.endpoints import LEAST_POWER
-from recognizer.features.frames import Layout
 from recognizer.features.settings import FrontEnd
+from recognizer.ragged import Ragged
 
 DECIBELS_A_NEPER = 10 / np.log(10)
 
@@ -18,22 +18,22 @@ def cosines(bands: int, count: int) -> np.ndarray:
     return (basis / np.linalg.norm(basis, axis=0)).astype(np.float32)
 
 
-def cepstra(power: np.ndarray, layout: Layout, front_end: FrontEnd) -> np.ndarray:
+def cepstra(power: np.ndarray, ragged: Ragged, front_end: FrontEnd) -> np.ndarray:
     """Return (frames, ``front_end.width``) MFCCs. Each clip is normalised on its own."""
     if front_end.noise_subtraction:
-        around = layout.window((-1, 1))
+        around = ragged.window((-1, 1))
         smooth = power + power.take(around[:, 0], axis=0) + power.take(around[:, 1], axis=0)
-        noise = np.minimum.reduceat(smooth, layout.starts)
+        noise = np.minimum.reduceat(smooth, ragged.starts)
         noise *= np.float32(front_end.noise_subtraction / 3)
-        power = np.maximum(power - layout.spread(noise), power * np.float32(0.1))
+        power = np.maximum(power - ragged.spread(noise), power * np.float32(0.1))
 
     energy = power @ np.full(front_end.bands, 1 / front_end.bands, np.float32)
-    peak = layout.max(energy) + LEAST_POWER
+    peak = ragged.max(energy) + LEAST_POWER
     gain = 1 / peak if front_end.normalize else np.ones_like(peak)
-    floor = layout.max(power) * np.float32(10 ** (-front_end.dynamic_range_db / 10)) + LEAST_POWER
+    floor = ragged.max(power) * np.float32(10 ** (-front_end.dynamic_range_db / 10)) + LEAST_POWER
     masking = energy * np.float32(10 ** (-front_end.masking_db / 10))
-    levels = np.maximum(power, np.maximum(layout.spread(floor), masking)[:, None])
-    levels *= layout.spread(gain)[:, None]
+    levels = np.maximum(power, np.maximum(ragged.spread(floor), masking)[:, None])
+    levels *= ragged.spread(gain)[:, None]
     np.log(levels, out=levels)
     if front_end.compression:  # Gentler than a logarithm on the valleys, which noise fills.
         levels *= np.float32(front_end.compression)
@@ -43,8 +43,8 @@ def cepstra(power: np.ndarray, layout: Layout, front_end: FrontEnd) -> np.ndarra
     values = levels @ (cosines(front_end.bands, front_end.width) * scale)
 
     if front_end.mean_subtraction:
-        loud = (energy >= layout.spread(peak * np.float32(0.01))).astype(np.float32)
-        mean = layout.sum(values * loud[:, None]) / np.maximum(layout.sum(loud), 1)[:, None]
+        loud = (energy >= ragged.spread(peak * np.float32(0.01))).astype(np.float32)
+        mean = ragged.sum(values * loud[:, None]) / np.maximum(ragged.sum(loud), 1)[:, None]
         mean[:, 0] = 0  # The level is already set by the peak.
-        values -= layout.spread(mean * np.float32(front_end.mean_subtraction))
+        values -= ragged.spread(mean * np.float32(front_end.mean_subtraction))
     return values

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recognizer.features.frames import Layout
 from recognizer.features.settings import FrontEnd
 from recognizer.features.spectra import Spectrum
+from recognizer.ragged import Ragged
 
 LEAST_POWER = np.float32(1e-30)
 SHORTEST_WORD_SECONDS = 0.07
@@ -24,7 +24,7 @@ class Speech(NamedTuple):
     """Trimmed clips. Frame numbers count from each trimmed clip's start."""
 
     power: np.ndarray  # (frames, bands), with each clip's loudest frame at 1 a band if normalised
-    layout: Layout
+    ragged: Ragged
     origin_seconds: np.ndarray  # Where in its recording each clip's first frame is centred.
     duration_seconds: np.ndarray  # Of the whole recordings.
     first: np.ndarray  # The clearly loud part.
@@ -33,30 +33,30 @@ class Speech(NamedTuple):
     faults: np.ndarray  # Why a clip cannot be a word: an index into FAULTS, 0 if it can.
 
     def select(self, clips: np.ndarray) -> Speech:
-        rows, layout = self.layout.select(clips)
-        return Speech(self.power[rows], layout, *(column[clips] for column in self[2:]))
+        rows, ragged = self.ragged.select(clips)
+        return Speech(self.power[rows], ragged, *(column[clips] for column in self[2:]))
 
 
-def _low_level(level: np.ndarray, layout: Layout, dead: np.ndarray, share: float) -> np.ndarray:
+def _low_level(level: np.ndarray, ragged: Ragged, dead: np.ndarray, share: float) -> np.ndarray:
     """Return the level that ``share`` of each clip's live frames lie under."""
-    base = np.arange(len(layout)) * 1024.0  # Wider than any range of decibels: one sort serves all.
-    ranked = np.sort(level + layout.spread(base))
-    skip = layout.sum(dead.astype(np.int64))
-    return ranked[layout.starts + skip + ((layout.lengths - skip) * share).astype(np.int64)] - base
+    base = np.arange(len(ragged)) * 1024.0  # Wider than any range of decibels: one sort serves all.
+    ranked = np.sort(level + ragged.spread(base))
+    skip = ragged.sum(dead.astype(np.int64))
+    return ranked[ragged.starts + skip + ((ragged.lengths - skip) * share).astype(np.int64)] - base
 
 
-def _decibels(power: np.ndarray, layout: Layout) -> np.ndarray:
+def _decibels(power: np.ndarray, ragged: Ragged) -> np.ndarray:
     """Return levels relative to each clip's peak."""
     level = 10 * np.log10(power + LEAST_POWER)
-    return level - layout.spread(layout.max(level))
+    return level - ragged.spread(ragged.max(level))
 
 
-def _longest_pause(loud: np.ndarray, layout: Layout, syllable_frames: int) -> np.ndarray:
+def _longest_pause(loud: np.ndarray, ragged: Ragged, syllable_frames: int) -> np.ndarray:
     """Return the most frames between two runs of loud frames that are each a syllable long."""
     reach = tuple(range(syllable_frames))
-    runs = np.flatnonzero(np.append(loud, False)[layout.window(reach, False)].all(axis=1))
-    owners = np.searchsorted(layout.bounds, runs, "right") - 1
-    pauses = np.zeros(len(layout), np.int64)
+    runs = np.flatnonzero(np.append(loud, False)[ragged.window(reach, False)].all(axis=1))
+    owners = np.searchsorted(ragged.bounds, runs, "right") - 1
+    pauses = np.zeros(len(ragged), np.int64)
     np.maximum.at(pauses, owners[1:], (np.diff(runs) - syllable_frames) * (np.diff(owners) == 0))
     return pauses
 
@@ -64,37 +64,37 @@ def _longest_pause(loud: np.ndarray, layout: Layout, syllable_frames: int) -> np
 def find_speech(clips: Sequence[Spectrum], front_end: FrontEnd) -> Speech:
     """Trim each clip to its speech and a margin."""
     powers, origins, durations = zip(*clips, strict=True)
-    power, layout = np.concatenate(powers), Layout.of([len(clip) for clip in powers])
+    power, ragged = np.concatenate(powers), Ragged.of([len(clip) for clip in powers])
     seconds = front_end.frame_seconds
     energy = power @ np.full(front_end.bands, 1 / front_end.bands, np.float32)
-    peak = layout.max(energy)
-    level = _decibels(energy, layout)
+    peak = ragged.max(energy)
+    level = _decibels(energy, ragged)
     if front_end.normalize:
-        power *= layout.spread(1 / (peak + LEAST_POWER))[:, None]
+        power *= ragged.spread(1 / (peak + LEAST_POWER))[:, None]
 
     # Weigh each band by how far it rises over the clip's own noise, whatever that noise's colour.
     dead = level < -90
-    low = _low_level(level, layout, dead, 0.2)
-    quiet = (level <= layout.spread(low + 1e-3)) & ~dead
+    low = _low_level(level, ragged, dead, 0.2)
+    quiet = (level <= ragged.spread(low + 1e-3)) & ~dead
     weights = quiet.astype(np.float32)
-    noise = layout.sum(power * weights[:, None]) / layout.sum(weights)[:, None]
-    noise += (layout.max(power) * np.float32(0.003) + LEAST_POWER)[:, None]
-    level = _decibels(np.einsum("fb,fb->f", power, layout.spread(1 / noise)), layout)
+    noise = ragged.sum(power * weights[:, None]) / ragged.sum(weights)[:, None]
+    noise += (ragged.max(power) * np.float32(0.003) + LEAST_POWER)[:, None]
+    level = _decibels(np.einsum("fb,fb->f", power, ragged.spread(1 / noise)), ragged)
     dead = level < -90
-    floor = _low_level(level, layout, dead, 0.1)
+    floor = _low_level(level, ragged, dead, 0.1)
 
-    heard = level >= layout.spread(np.maximum(-front_end.trim_db, 0.75 * floor))
-    loud = level >= layout.spread(np.maximum(-25, 0.65 * floor))
+    heard = level >= ragged.spread(np.maximum(-front_end.trim_db, 0.75 * floor))
+    loud = level >= ragged.spread(np.maximum(-25, 0.65 * floor))
     margin = round(front_end.margin_seconds / seconds)
-    start, end = layout.span(heard)
-    start, end = np.maximum(start - margin, 0), np.minimum(end + margin, layout.lengths)
-    rows, kept = layout.cut(start, end)
-    first, stop = layout.span(loud)
-    pauses = _longest_pause(loud, layout, round(LEAST_SYLLABLE_SECONDS / seconds))
+    start, end = ragged.span(heard)
+    start, end = np.maximum(start - margin, 0), np.minimum(end + margin, ragged.lengths)
+    rows, kept = ragged.cut(start, end)
+    first, stop = ragged.span(loud)
+    pauses = _longest_pause(loud, ragged, round(LEAST_SYLLABLE_SECONDS / seconds))
 
-    brief = layout.sum(heard.astype(np.int64)) * seconds < SHORTEST_WORD_SECONDS
+    brief = ragged.sum(heard.astype(np.int64)) * seconds < SHORTEST_WORD_SECONDS
     # A pure hum rises over its own noise only where the clip's edges cut it.
-    steady = (np.where(brief, low, floor) > -LEAST_CONTRAST_DB) & (layout.lengths * seconds > 0.3)
+    steady = (np.where(brief, low, floor) > -LEAST_CONTRAST_DB) & (ragged.lengths * seconds > 0.3)
     return Speech(
         power.take(rows, axis=0),
         kept,

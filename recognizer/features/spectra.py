@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from recognizer.audio import Audio, resample
-from recognizer.features.frames import Layout
 from recognizer.features.settings import FrontEnd
+from recognizer.ragged import Ragged
 
 GROUP_SAMPLES = 1 << 18
 BLOCK_SAMPLES = 1 << 16  # Of frames, at once: they should stay in the L2 cache.
@@ -82,9 +82,9 @@ def _transform(
     size, hop, gap = len(window), front_end.hop, np.zeros(len(window), np.float32)
     joined = np.concatenate([gap, *(part for clip in clips for part in (clip[0], gap))])
     lengths = np.array([len(clip[0]) for clip in clips])
-    layout = Layout.of(lengths // hop + 1)
+    ragged = Ragged.of(lengths // hop + 1)
     firsts = np.cumsum(lengths + size) - lengths - size // 2
-    starts = layout.spread(firsts) + layout.positions * hop
+    starts = ragged.spread(firsts) + ragged.positions * hop
     windows = np.ndarray((len(joined) - size + 1, size), np.float32, joined, 0, (4, 4))
     power, step = np.empty((len(starts), front_end.bands), np.float32), BLOCK_SAMPLES // size
     for first in range(0, len(starts), step):
@@ -94,7 +94,7 @@ def _transform(
         bins = np.abs(np.fft.rfft(frames, norm="forward"))
         bins *= bins
         np.matmul(bins, filters, out=power[first : first + step])
-    for clip, (first, stop) in zip(clips, pairwise(layout.bounds.tolist()), strict=True):
+    for clip, (first, stop) in zip(clips, pairwise(ragged.bounds.tolist()), strict=True):
         yield Spectrum(power[first:stop], *clip[1:])
 
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recognizer.features.frames import Layout
 from recognizer.features.settings import FrontEnd
+from recognizer.ragged import Ragged
 
 STEP_SECONDS = 0.02  # Layers look at neighbours this far apart, whatever the hop.
 
@@ -33,11 +33,11 @@ def offsets(front_end: FrontEnd, *steps: int) -> tuple[int, ...]:
     return tuple(step * max(round(STEP_SECONDS / front_end.hop_seconds), 1) for step in steps)
 
 
-def splice(values: np.ndarray, layout: Layout, at: tuple[int, ...], repeat: bool) -> np.ndarray:
+def splice(values: np.ndarray, ragged: Ragged, at: tuple[int, ...], repeat: bool) -> np.ndarray:
     """Put each frame's neighbours side by side. Past a clip's edge: that edge, or else zeros."""
     if at == (0,):
         return values
-    rows = layout.window(at, repeat)
+    rows = ragged.window(at, repeat)
     spliced = values.take(rows, axis=0)
     if not repeat:
         spliced[rows < 0] = 0
@@ -45,11 +45,11 @@ def splice(values: np.ndarray, layout: Layout, at: tuple[int, ...], repeat: bool
 
 
 def apply(
-    layers: Sequence[Layer], values: np.ndarray, layout: Layout, traces: list[Trace] | None = None
+    layers: Sequence[Layer], values: np.ndarray, ragged: Ragged, traces: list[Trace] | None = None
 ) -> np.ndarray:
     """Run the layers, appending to ``traces`` if it is given."""
     for index, layer in enumerate(layers):
-        spliced = splice(values, layout, layer.offsets, repeat=index == 0)
+        spliced = splice(values, ragged, layer.offsets, repeat=index == 0)
         # (pool, frames, outputs), so that pooling runs over whole planes.
         weights = layer.weight.reshape(len(layer.weight), layer.pool, -1).swapaxes(0, 1)
         sums = spliced @ weights

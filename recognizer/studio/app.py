@@ -11,12 +11,12 @@ import uvicorn
 from fastapi import Depends, FastAPI, Query, Request, Response
 
 from recognizer import audio
-from recognizer.core.model import Recognizer
 from recognizer.corpora import NOT_WORDS
 from recognizer.errors import AudioError, ModelError, RecognizerError
 from recognizer.features.endpoints import FAULTS, find_speech
 from recognizer.features.settings import HIGHEST_CHOSEN_RATE, FrontEnd
 from recognizer.features.spectra import spectrum
+from recognizer.recognition.model import Recognizer
 from recognizer.studio.guard import guard, refusal
 from recognizer.studio.library import GoneError, Library
 from recognizer.studio.trainer import MODEL, Trainer

@@ -10,10 +10,10 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from recognizer.core.model import Recognizer, load
+from recognizer.diagnostics.checking import check
 from recognizer.errors import CorpusError, ModelError, RecognizerError
-from recognizer.evaluation.checking import check
 from recognizer.files import write_atomically
+from recognizer.recognition.model import Recognizer, load
 from recognizer.studio.library import Library
 from recognizer.training.fitting import train
 

@@ -11,16 +11,16 @@ from typing import Any
 import numpy as np
 
 from recognizer import corpora
-from recognizer.core.acoustics import FIRST_STATE, Acoustics
-from recognizer.core.decision import Decision, score
-from recognizer.core.model import Recognizer, opened
-from recognizer.core.workers import Progress, no_progress, open_workers
 from recognizer.errors import CorpusError
 from recognizer.files import FilePath
 from recognizer.models.diagonal import DiagonalMixtures, Moments
 from recognizer.models.updates import maximum_a_posteriori
+from recognizer.parallel import Progress, no_progress, open_workers
+from recognizer.recognition.acoustics import FIRST_STATE, Acoustics
+from recognizer.recognition.decision import Decision, score
+from recognizer.recognition.model import Recognizer, opened
+from recognizer.training.dataset import read_dataset
 from recognizer.training.examples import Clips, featured
-from recognizer.training.material import read_material
 from recognizer.training.selection import changed, select
 from recognizer.training.statistics import Accumulator, Statistics, accumulate, total
 
@@ -34,7 +34,7 @@ ANY_WORD = "?"
 
 def _guess(clips: Clips, acoustics: Acoustics, decision: Decision) -> Statistics:
     """Weigh each clip toward each word by that word's posterior under the free model."""
-    scores = score(acoustics, clips.streams(acoustics), clips.layout)
+    scores = score(acoustics, clips.streams(acoustics), clips.ragged)
     odds = POSTERIOR_SCALE * scores.log_likelihoods
     weights = np.exp(odds - np.logaddexp.reduce(odds, axis=1, keepdims=True))
     weights *= decision.confidence(scores.evidence)[:, None]  # Other words should teach nothing.
@@ -122,8 +122,8 @@ def adapt(
     ):
         raise CorpusError(f"{listed.name}: the model has no word {new[0]!r}; `add` adds words")
     with open_workers(jobs) as workers:
-        material = read_material(listed.utterances, model.front_end, workers, progress)
-        selection = select(material, listed, range(len(listed.utterances)), every_word=False)
+        dataset = read_dataset(listed.utterances, model.front_end, workers, progress)
+        selection = select(dataset, listed, range(len(listed.utterances)), every_word=False)
         places = np.array([0 if unlabelled else model.index(word) for word in selection.vocabulary])
         words = np.where(selection.words < 0, selection.words, places[selection.words.clip(0)])
         clips, _ = replace(selection, words=words).clips([word.states for word in acoustics.words])

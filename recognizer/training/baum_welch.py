@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from recognizer.core.acoustics import OTHER, SILENCE, Acoustics, Stream, Word
-from recognizer.core.workers import Workers
 from recognizer.features.transforms import Layer
 from recognizer.models.diagonal import DiagonalMixtures, Moments
 from recognizer.models.updates import maximum_likelihood, scatter, split
+from recognizer.parallel import Workers
+from recognizer.recognition.acoustics import OTHER, SILENCE, Acoustics, Stream, Word
 from recognizer.training.selection import WordSize
 from recognizer.training.statistics import Statistics, accumulate, total
 

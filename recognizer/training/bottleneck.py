@@ -1,4 +1,4 @@
-"""Train the network, a shelf of the corpus at a time, and turn it into a stream's layers."""
+"""Train the network, a shard of the corpus at a time, and turn it into a stream's layers."""
 
 from __future__ import annotations
 
@@ -12,20 +12,20 @@ from typing import Any
 
 import numpy as np
 
-from recognizer.core.acoustics import FIRST_STATE, OTHER, SILENCE, Acoustics, Stream
-from recognizer.core.workers import Workers
 from recognizer.features.augment import Augmentation
 from recognizer.features.cepstra import cepstra
-from recognizer.features.frames import Layout
 from recognizer.models.diagonal import DiagonalMixtures
+from recognizer.parallel import Workers
+from recognizer.ragged import Ragged
+from recognizer.recognition.acoustics import FIRST_STATE, OTHER, SILENCE, Acoustics, Stream
 from recognizer.training.examples import Clips, impostors, join, noises, varied
-from recognizer.training.network import Batch, Network
+from recognizer.training.network import Minibatch, Network
 from recognizer.training.optimiser import Optimiser
 from recognizer.training.recipe import Recipe
 
 HALF_BATCH = 16  # Clips. A batch is always two halves, so one thread and two agree to the bit.
 ROUND_STEPS = 6  # Batches that are augmented together.
-VISIT_STEPS = 96  # On one shelf, before the next.
+VISIT_STEPS = 96  # On one shard, before the next.
 ACTIVE_WORDS = 2 * HALF_BATCH  # A larger vocabulary is sampled, so that a step's cost is bounded.
 SAMPLE_CLIPS = 256
 LEAST_STEPS = 60
@@ -76,15 +76,15 @@ def _pairs(jobs: int) -> Iterator[Callable]:
 
 def _columns(clips: Clips, acoustics: Acoustics) -> np.ndarray:
     """Return each frame's class: its column of the emission matrix."""
-    firsts = clips.layout.spread(acoustics.columns[np.maximum(clips.words, 0)] - FIRST_STATE)
+    firsts = clips.ragged.spread(acoustics.columns[np.maximum(clips.words, 0)] - FIRST_STATE)
     return np.where(clips.labels < FIRST_STATE, clips.labels, clips.labels + firsts)
 
 
 def _half_batches(
-    shelf: Clips, chosen: np.ndarray, learner: Learner, rngs: list[np.random.Generator], half: int
-) -> list[Batch]:
+    shard: Clips, chosen: np.ndarray, learner: Learner, rngs: list[np.random.Generator], half: int
+) -> list[Minibatch]:
     """Return one half of each batch in a round."""
-    clips, rng = shelf.select(chosen[half]), rngs[half]
+    clips, rng = shard.select(chosen[half]), rngs[half]
     count = len(clips.words)
     if fakes := round(learner.impostor_share * count):
         made = impostors(clips.select(np.arange(fakes)), rng)
@@ -93,19 +93,19 @@ def _half_batches(
         clips = clips.select(rng.permutation(len(clips.words)))
     clips = varied(clips, learner.acoustics, learner.how, rng)
     inputs = learner.network.inputs(
-        cepstra(clips.values, clips.layout, learner.acoustics.front_end)
+        cepstra(clips.values, clips.ragged, learner.acoustics.front_end)
     )
     classes, batches = _columns(clips, learner.acoustics), []
     for part in np.array_split(np.arange(len(clips.words)), count // HALF_BATCH):
-        bounds = clips.layout.bounds[part[0] : part[-1] + 2]
+        bounds = clips.ragged.bounds[part[0] : part[-1] + 2]
         rows = slice(bounds[0], bounds[-1])
-        batches.append(Batch(inputs[rows], Layout(bounds - bounds[0]), classes[rows]))
+        batches.append(Minibatch(inputs[rows], Ragged(bounds - bounds[0]), classes[rows]))
     return batches
 
 
 def _active(targets: np.ndarray, columns: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Return the background's classes, those of the batch's words, and some other words'."""
-    words = Layout(columns - FIRST_STATE)
+    words = Ragged(columns - FIRST_STATE)
     chances = rng.random(len(words))
     chances[np.searchsorted(columns, targets[targets >= FIRST_STATE], "right") - 1] = -1
     count = max(ACTIVE_WORDS, np.count_nonzero(chances < 0))
@@ -114,7 +114,7 @@ def _active(targets: np.ndarray, columns: np.ndarray, rng: np.random.Generator) 
 
 
 def _step(
-    learner: Learner, halves: list[Batch], rate: float, rng: np.random.Generator, both: Callable
+    learner: Learner, halves: list[Minibatch], rate: float, rng: np.random.Generator, both: Callable
 ) -> None:
     network, optimiser, layers = learner.network, learner.optimiser, learner.network.layers()
     classes: np.ndarray | slice = slice(None)
@@ -148,8 +148,8 @@ def _visit(
     jobs: int,
 ) -> Learner:
     """Take one step for each rate. Held-out clips, once they join, are drawn twice as often."""
-    shelf, learner, rng = join(chunks), deepcopy(learner), np.random.default_rng(seed)
-    pool = np.arange(len(shelf.words)).repeat(np.where(shelf.held, 2 * with_held, 1))
+    shard, learner, rng = join(chunks), deepcopy(learner), np.random.default_rng(seed)
+    pool = np.arange(len(shard.words)).repeat(np.where(shard.held, 2 * with_held, 1))
     if not len(pool):
         return learner
     size = 2 * HALF_BATCH
@@ -160,7 +160,7 @@ def _visit(
         for first in range(0, len(rates), ROUND_STEPS):
             own = rates[first : first + ROUND_STEPS]
             chosen = order[size * first :][: size * len(own)].reshape(2, -1)
-            batches = both(partial(_half_batches, shelf, chosen, learner, rng.spawn(2)))
+            batches = both(partial(_half_batches, shard, chosen, learner, rng.spawn(2)))
             for rate, *halves in zip(own, *batches, strict=True):
                 _step(learner, halves, rate, rng, both)
     return learner
@@ -169,47 +169,47 @@ def _visit(
 def _start(
     chunks: list[Clips], acoustics: Acoustics, how: Augmentation, impostor_share: float, seed: int
 ) -> Learner:
-    shelf, rng = join(chunks), np.random.default_rng(seed)
-    chosen = np.resize(rng.permutation(len(shelf.words)), SAMPLE_CLIPS)
-    clips = varied(shelf.select(chosen), acoustics, how, rng)
+    shard, rng = join(chunks), np.random.default_rng(seed)
+    chosen = np.resize(rng.permutation(len(shard.words)), SAMPLE_CLIPS)
+    clips = varied(shard.select(chosen), acoustics, how, rng)
     counts = np.bincount(np.minimum(clips.labels, FIRST_STATE), minlength=FIRST_STATE + 1) + 1.0
     counts[OTHER] += impostor_share * counts[FIRST_STATE]
     states = acoustics.columns[-1] - FIRST_STATE
     met = states * min(ACTIVE_WORDS / len(acoustics.words), 1)
     priors = np.append(counts[:FIRST_STATE], np.full(states, counts[FIRST_STATE] / met))
-    values = cepstra(clips.values, clips.layout, acoustics.front_end)
+    values = cepstra(clips.values, clips.ragged, acoustics.front_end)
     network = Network.random(acoustics.front_end, values, priors / counts.sum(), rng)
     return Learner(acoustics, how, impostor_share, network, Optimiser(network.parameters))
 
 
 class Bottleneck:
-    """Drives the learner over the shelves. The model travels; the features stay where they are."""
+    """Drives the learner over the shards. The model travels; the features stay where they are."""
 
     def __init__(
         self,
         workers: Workers,
-        shelves: Sequence[Sequence[Any]],
+        shards: Sequence[Sequence[Any]],
         acoustics: Acoustics,
         recipe: Recipe,
         delta_weight: float,
         rng: np.random.Generator,
     ) -> None:
-        self.workers, self.shelves, self.delta_weight, self.rng = (
+        self.workers, self.shards, self.delta_weight, self.rng = (
             workers,
-            shelves,
+            shards,
             delta_weight,
             rng,
         )
         rest = recipe.augmentation, recipe.impostor_share, rng.integers(1 << 32)
-        self.learner = workers.run(_start, shelves[0], acoustics, *rest)
+        self.learner = workers.run(_start, shards[0], acoustics, *rest)
         self.visits = 0
 
     def train(self, rates: np.ndarray, with_held: bool, report: Callable[[int], None]) -> None:
         """Take a step for each rate, and report the number of steps so far."""
         for first in range(0, len(rates), VISIT_STEPS):
-            shelf, own = self.shelves[self.visits % len(self.shelves)], rates[first:][:VISIT_STEPS]
+            shard, own = self.shards[self.visits % len(self.shards)], rates[first:][:VISIT_STEPS]
             rest = with_held, self.rng.integers(1 << 32), self.workers.jobs
-            self.learner = self.workers.run(_visit, shelf, self.learner, own.tolist(), *rest)
+            self.learner = self.workers.run(_visit, shard, self.learner, own.tolist(), *rest)
             self.visits += 1
             report(self.learner.optimiser.steps)
 

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from recognizer.core.acoustics import Acoustics
-from recognizer.core.decision import Decision, logistic, score
-from recognizer.core.workers import Workers
+from recognizer.parallel import Workers
+from recognizer.recognition.acoustics import Acoustics
+from recognizer.recognition.decision import Decision, logistic, score
 from recognizer.training.examples import OTHER_WORD, Clips
 from recognizer.training.selection import HeldOut
 
@@ -34,7 +34,7 @@ def _evidence(clips: Clips, acoustics: Acoustics, stride: int) -> np.ndarray:
     if not clips.held.any():
         return np.empty((3, 0))
     clips = clips.select(np.flatnonzero(clips.held)[::stride])
-    scores = score(acoustics, acoustics.features(clips.values, clips.layout), clips.layout)
+    scores = score(acoustics, acoustics.features(clips.values, clips.ragged), clips.ragged)
     return np.array([scores.evidence, scores.log_likelihoods.argmax(axis=1), clips.words])
 
 

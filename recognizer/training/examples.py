@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recognizer.core.acoustics import FIRST_STATE, OTHER, SILENCE, Acoustics
 from recognizer.features.augment import Augmentation, coloured_noise, vary
-from recognizer.features.frames import Layout
 from recognizer.models.diagonal import expand
 from recognizer.models.recursions import viterbi
-from recognizer.training.material import Chunk
+from recognizer.ragged import Ragged
+from recognizer.recognition.acoustics import FIRST_STATE, OTHER, SILENCE, Acoustics
+from recognizer.training.dataset import Chunk
 
 # What a take is, when it is not the word of that index.
 OTHER_WORD, NOISE, UNUSED = -1, -2, -3
@@ -21,19 +21,19 @@ NOISE_EVERY = 20  # Clips for each made-up noise that the background model learn
 
 class Clips(NamedTuple):
     values: np.ndarray  # (frames, ...): band power, or all the streams' features side by side
-    layout: Layout
+    ragged: Ragged
     words: np.ndarray  # (clips,)
     held: np.ndarray  # (clips,) kept out of training until the confidence is calibrated
     labels: np.ndarray  # (frames,) SILENCE, OTHER, or FIRST_STATE plus a state of the clip's word
 
     @property
     def nbytes(self) -> int:
-        return self.values.nbytes + 3 * self.labels.nbytes  # The layout caches two such arrays.
+        return self.values.nbytes + 3 * self.labels.nbytes  # The ragged caches two such arrays.
 
     def select(self, clips: np.ndarray) -> Clips:
-        rows, layout = self.layout.select(clips)
+        rows, ragged = self.ragged.select(clips)
         values = self.values.take(rows, axis=0)
-        return Clips(values, layout, self.words[clips], self.held[clips], self.labels[rows])
+        return Clips(values, ragged, self.words[clips], self.held[clips], self.labels[rows])
 
     def by_word(self) -> list[tuple[int, np.ndarray]]:
         """Return each word that is here, with its clips."""
@@ -46,23 +46,23 @@ class Clips(NamedTuple):
 
 
 def join(parts: Sequence[Clips]) -> Clips:
-    values, layouts, *rest = zip(*parts, strict=True)
-    layout = Layout.of(np.concatenate([layout.lengths for layout in layouts]))
-    return Clips(np.concatenate(values), layout, *map(np.concatenate, rest))
+    values, raggeds, *rest = zip(*parts, strict=True)
+    ragged = Ragged.of(np.concatenate([ragged.lengths for ragged in raggeds]))
+    return Clips(np.concatenate(values), ragged, *map(np.concatenate, rest))
 
 
 def label_evenly(chunk: Chunk, words: np.ndarray, held: np.ndarray, states: np.ndarray) -> Clips:
     """Start an alignment: the word's states share the loud part, and the rest is silence."""
     used = np.flatnonzero(words[chunk.takes] != UNUSED)
     speech, takes = chunk.speech.select(used), chunk.takes[used]
-    layout, words = speech.layout, words[takes]
-    along = layout.positions - layout.spread(speech.first) + 0.5
-    along /= layout.spread(speech.stop - speech.first)
-    owners = layout.spread(words)
+    ragged, words = speech.ragged, words[takes]
+    along = ragged.positions - ragged.spread(speech.first) + 0.5
+    along /= ragged.spread(speech.stop - speech.first)
+    owners = ragged.spread(words)
     labels = FIRST_STATE + (along * states[np.maximum(owners, 0)]).astype(np.int64)
     labels[owners == OTHER_WORD] = OTHER
     labels[(along < 0) | (along > 1) | (owners == NOISE)] = SILENCE
-    return Clips(speech.power, layout, words, held[takes], labels)
+    return Clips(speech.power, ragged, words, held[takes], labels)
 
 
 def word_emissions(acoustics: Acoustics, word: int, features: list[np.ndarray]) -> np.ndarray:
@@ -78,12 +78,12 @@ def word_emissions(acoustics: Acoustics, word: int, features: list[np.ndarray]) 
 
 def realign(clips: Clips, acoustics: Acoustics) -> Clips:
     """Label the band power of each word's clips with their best paths."""
-    features, labels = acoustics.features(clips.values, clips.layout), clips.labels.copy()
+    features, labels = acoustics.features(clips.values, clips.ragged), clips.labels.copy()
     for word, own in clips.by_word():
-        rows, layout = clips.layout.select(own)
+        rows, ragged = clips.ragged.select(own)
         emissions = word_emissions(acoustics, word, [values[rows] for values in features])
         graph = acoustics.words[word].graph
-        columns = graph.columns[viterbi(graph, emissions, layout.bounds).states]
+        columns = graph.columns[viterbi(graph, emissions, ragged.bounds).states]
         labels[rows] = np.where(columns == 0, SILENCE, columns + FIRST_STATE - 1)
     return clips._replace(labels=labels)
 
@@ -93,16 +93,16 @@ def varied(
 ) -> Clips:
     """Return a changed copy of each clip's band power, with its labels carried along."""
     spoken = clips.labels != SILENCE
-    power, layout, sources = vary(clips.values, clips.layout, spoken, acoustics.front_end, how, rng)
+    power, ragged, sources = vary(clips.values, clips.ragged, spoken, acoustics.front_end, how, rng)
     labels = np.where(sources < 0, SILENCE, clips.labels[sources])
-    return Clips(power, layout, clips.words, clips.held, labels)
+    return Clips(power, ragged, clips.words, clips.held, labels)
 
 
 def featured(clips: Clips, acoustics: Acoustics) -> Clips:
     """Replace band power with the streams' features."""
     parts = [
-        np.hstack(acoustics.features(clips.values[rows], layout))
-        for rows, layout in clips.layout.batches(2048)  # Small batches stay in the cache.
+        np.hstack(acoustics.features(clips.values[rows], ragged))
+        for rows, ragged in clips.ragged.batches(2048)  # Small batches stay in the cache.
     ]
     return clips._replace(values=np.concatenate(parts))
 
@@ -131,11 +131,11 @@ def with_copies(
 
 def noises(clips: Clips, rng: np.random.Generator) -> Clips:
     """Make hisses, rumbles and breaths that swell and fade more or less as the clips do."""
-    layout, bands = clips.layout, clips.values.shape[1]
-    swell = clips.values.mean(axis=1) ** layout.spread(rng.uniform(0, 0.8, len(layout)))
-    power = coloured_noise(layout, bands, rng) * swell.astype(np.float32)[:, None]
-    words = np.full(len(layout), OTHER_WORD)
-    return Clips(power, layout, words, np.zeros_like(clips.held), np.full(len(power), OTHER))
+    ragged, bands = clips.ragged, clips.values.shape[1]
+    swell = clips.values.mean(axis=1) ** ragged.spread(rng.uniform(0, 0.8, len(ragged)))
+    power = coloured_noise(ragged, bands, rng) * swell.astype(np.float32)[:, None]
+    words = np.full(len(ragged), OTHER_WORD)
+    return Clips(power, ragged, words, np.zeros_like(clips.held), np.full(len(power), OTHER))
 
 
 def impostors(clips: Clips, rng: np.random.Generator) -> Clips:
@@ -143,28 +143,28 @@ def impostors(clips: Clips, rng: np.random.Generator) -> Clips:
 
     A clip is reversed, or gets another word's end or middle, or runs on into another word.
     """
-    layout, count = clips.layout, len(clips.words)
-    first, stop = layout.span(clips.labels != SILENCE)
+    ragged, count = clips.ragged, len(clips.words)
+    first, stop = ragged.span(clips.labels != SILENCE)
     partners = rng.permutation(count)
     kinds = rng.integers(4, size=count) * (clips.words != clips.words[partners])
     early, late = (
-        layout.starts + (first + (stop - first) * rng.uniform(*shares, count)).astype(np.int64)
+        ragged.starts + (first + (stop - first) * rng.uniform(*shares, count)).astype(np.int64)
         for shares in ((0.2, 0.45), (0.55, 0.8))
     )
     pieces = []
     for own, other, kind, cut in zip(
         range(count), partners, kinds, rng.integers(2, size=count), strict=True
     ):
-        start, end, turn = layout.bounds[own], layout.bounds[own + 1], (early, late)[cut]
+        start, end, turn = ragged.bounds[own], ragged.bounds[own + 1], (early, late)[cut]
         if kind == 0:
             pieces.append(np.arange(end - 1, start - 1, -1))
         elif kind == 1:
-            pieces.append(np.r_[start : turn[own], turn[other] : layout.bounds[other + 1]])
+            pieces.append(np.r_[start : turn[own], turn[other] : ragged.bounds[other + 1]])
         elif kind == 2:
             pieces.append(np.r_[start : early[own], early[other] : late[other], late[own] : end])
         else:
-            pieces.append(np.r_[start : late[own], early[other] : layout.bounds[other + 1]])
+            pieces.append(np.r_[start : late[own], early[other] : ragged.bounds[other + 1]])
     rows = np.concatenate(pieces)
     labels = np.where(clips.labels[rows] == SILENCE, SILENCE, OTHER)
-    layout = Layout.of([len(piece) for piece in pieces])
-    return Clips(clips.values[rows], layout, np.full(count, OTHER_WORD), clips.held, labels)
+    ragged = Ragged.of([len(piece) for piece in pieces])
+    return Clips(clips.values[rows], ragged, np.full(count, OTHER_WORD), clips.held, labels)

@@ -9,18 +9,18 @@ from itertools import groupby
 import numpy as np
 
 from recognizer import __version__, corpora
-from recognizer.core.acoustics import Acoustics
-from recognizer.core.decision import Decision
-from recognizer.core.model import Recognizer
-from recognizer.core.workers import Progress, no_progress, open_workers
 from recognizer.features.cepstra import cepstra
 from recognizer.features.settings import FrontEnd
 from recognizer.features.transforms import deltas
+from recognizer.parallel import Progress, no_progress, open_workers
+from recognizer.recognition.acoustics import Acoustics
+from recognizer.recognition.decision import Decision
+from recognizer.recognition.model import Recognizer
 from recognizer.training.baum_welch import BaumWelch, blank_stream, blank_words
 from recognizer.training.bottleneck import Bottleneck, learning_rates
 from recognizer.training.calibration import calibrate
+from recognizer.training.dataset import read_dataset
 from recognizer.training.examples import Clips, realign, with_copies
-from recognizer.training.material import read_material
 from recognizer.training.mmi import train_mmi
 from recognizer.training.recipe import MILD, SURROUNDINGS, Recipe
 from recognizer.training.selection import Selection, hold_out, provenance, select
@@ -36,7 +36,7 @@ FEW_TAKES_WEIGHT = 2.0  # Added, over the takes a word: with few, the deltas are
 
 def _cepstral_sums(clips: Clips, front_end: FrontEnd) -> np.ndarray:
     sample = clips.select(np.arange(0, len(clips.words), 1 + len(clips.words) // 32))
-    values = cepstra(sample.values, sample.layout, front_end).astype(float)
+    values = cepstra(sample.values, sample.ragged, front_end).astype(float)
     return np.array([values**power for power in range(3)]).sum(axis=1)
 
 
@@ -45,12 +45,12 @@ class _Training:
 
     def __init__(self, selection: Selection, recipe: Recipe, progress: Progress) -> None:
         self.selection, self.recipe, self.progress = selection, recipe, progress
-        self.workers, self.rng = selection.material.workers, np.random.default_rng(recipe.seed)
+        self.workers, self.rng = selection.dataset.workers, np.random.default_rng(recipe.seed)
         self.takes = int((selection.words >= 0).sum())
         self.held = hold_out(selection, self.rng)
 
-        front_end, sizes = selection.material.front_end, selection.sizes(recipe.states)
-        self.clips, self.shelves = selection.clips([s.states for s in sizes], self.held.takes)
+        front_end, sizes = selection.dataset.front_end, selection.sizes(recipe.states)
+        self.clips, self.shards = selection.clips([s.states for s in sizes], self.held.takes)
         count, sums, squares = np.sum(
             list(self.workers.map(_cepstral_sums, self.clips[:32], front_end)), axis=0
         )
@@ -85,10 +85,10 @@ class _Training:
         recipe, aligner = self.recipe, replace(self.trainer, history=[])
         simple = aligner.step(simple, with_held=True)
         self.clips = list(self.workers.keep(realign, self.clips, simple))
-        shelved = groupby(zip(self.shelves, self.clips, strict=True), lambda pair: pair[0])
+        sharded = groupby(zip(self.shards, self.clips, strict=True), lambda pair: pair[0])
         network = Bottleneck(
             self.workers,
-            [[chunk for _, chunk in own] for _, own in shelved],
+            [[chunk for _, chunk in own] for _, own in sharded],
             simple,
             recipe,
             DELTA_WEIGHT + FEW_TAKES_WEIGHT * len(full.words) / self.takes,
@@ -156,7 +156,7 @@ def fit(selection: Selection, recipe: Recipe, progress: Progress = no_progress) 
         "read": selection.summary(),
         "notes": [
             *selection.corpus.notes,
-            *selection.material.notes(),
+            *selection.dataset.notes(),
             *_shortfalls(acoustics, recipe),
         ],
         "left_out": selection.left_out,
@@ -189,6 +189,6 @@ def train(
         corpora.load(corpus, split, purpose="train", pattern=pattern),
     )
     with open_workers(jobs, scheduler) as workers:
-        material = read_material(listed.utterances, front_end, workers, progress)
+        dataset = read_dataset(listed.utterances, front_end, workers, progress)
         takes = range(len(listed.utterances))
-        return fit(select(material, listed, takes), recipe, progress)
+        return fit(select(dataset, listed, takes), recipe, progress)

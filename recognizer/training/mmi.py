@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from recognizer.core.acoustics import Acoustics
-from recognizer.core.workers import Workers
 from recognizer.models.diagonal import Moments
 from recognizer.models.updates import extended_baum_welch
+from recognizer.parallel import Workers
+from recognizer.recognition.acoustics import Acoustics
 from recognizer.training.baum_welch import VARIANCE_FLOOR
 from recognizer.training.examples import Clips
 from recognizer.training.statistics import Accumulator, Statistics
@@ -72,7 +72,7 @@ def _weigh_group(
     if nearest is not None:
         words = np.union1d(clips.words, nearest[clips.words])
         rivals = acoustics.with_words(acoustics.words[word] for word in words)
-    batches = rivals.emission_batches(clips.streams(acoustics), clips.layout)
+    batches = rivals.emission_batches(clips.streams(acoustics), clips.ragged)
     scores = SCALE * np.concatenate([rivals.log_likelihoods(*batch) for batch in batches])
     scores -= np.logaddexp.reduce(scores, axis=1, keepdims=True)
     right = clips.words[:, None] == words

@@ -13,9 +13,9 @@ from typing import NamedTuple
 import numpy as np
 
 from recognizer.features.cepstra import cosines
-from recognizer.features.frames import Layout
 from recognizer.features.settings import FrontEnd
 from recognizer.features.transforms import Layer, Trace, apply, offsets, splice
+from recognizer.ragged import Ragged
 
 FILTERS, PLACES, POOL = 28, 4, 4
 FILTER_SHARE = 0.28  # Of the bands.
@@ -24,9 +24,9 @@ REACHES = (1, 2, 4)
 PULL = 0.04  # The weight of plain likelihood, which keeps each mean among its own frames.
 
 
-class Batch(NamedTuple):
+class Minibatch(NamedTuple):
     inputs: np.ndarray
-    layout: Layout
+    ragged: Ragged
     targets: np.ndarray  # Each frame's class, as an index into the classes in play.
 
 
@@ -103,13 +103,13 @@ class Network:
     def gradients(
         self,
         layers: list[Layer],
-        batch: Batch,
+        batch: Minibatch,
         classes: np.ndarray | slice,
     ) -> list[np.ndarray]:
         """Return the gradient of the frames' cross-entropy, plus PULL times their distances."""
-        inputs, layout, targets = batch
+        inputs, ragged, targets = batch
         traces: list[Trace] = []
-        bottleneck = apply(layers, inputs, layout, traces)
+        bottleneck = apply(layers, inputs, ragged, traces)
         means, ones = self.parameters[-1][classes], np.ones(len(inputs), inputs.dtype)
         constants = self.log_priors[classes] - 0.5 * (means * means).sum(axis=1)
         extended = np.column_stack([bottleneck, ones])
@@ -129,7 +129,7 @@ class Network:
             # A frame feeds its neighbours at the opposite offsets, so this too is a splice.
             taps = layer.weight.reshape(len(layer.offsets), -1, inner.shape[1]).swapaxes(1, 2)
             opposite = tuple(-offset for offset in reversed(layer.offsets))
-            back = splice(inner, layout, opposite, False) @ np.concatenate(taps[::-1])
+            back = splice(inner, ragged, opposite, False) @ np.concatenate(taps[::-1])
             slope = slope + back if layer.residual else back
 
         spliced, active = traces[0]

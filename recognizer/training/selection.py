@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from recognizer.core.provenance import record
-from recognizer.core.validation import MAX_STATES
 from recognizer.corpora import Corpus, Utterance
 from recognizer.corpora.splits import known_speakers
 from recognizer.errors import CorpusError
+from recognizer.recognition.provenance import record
+from recognizer.recognition.validation import MAX_STATES
+from recognizer.training.dataset import NOISE_LABELS, Dataset
 from recognizer.training.examples import NOISE, OTHER_WORD, UNUSED, label_evenly
-from recognizer.training.material import NOISE_LABELS, Material
 
 HELD_SHARE = 0.15
 MOST_HELD = 1500
@@ -43,7 +43,7 @@ class HeldOut(NamedTuple):
 
 @dataclass(frozen=True)
 class Selection:
-    material: Material
+    dataset: Dataset
     corpus: Corpus
     vocabulary: list[str]
     words: np.ndarray  # By utterance: an index into the vocabulary, OTHER_WORD, NOISE or UNUSED.
@@ -55,10 +55,10 @@ class Selection:
         return np.split(order, np.searchsorted(self.words[order], range(len(self.vocabulary))))[1:]
 
     def summary(self) -> str:
-        return self.corpus.summary(self.material.rates.tolist())
+        return self.corpus.summary(self.dataset.rates.tolist())
 
     def word_takes(self) -> list[Utterance]:
-        return [self.material.utterances[take] for take in np.flatnonzero(self.words >= 0).tolist()]
+        return [self.dataset.utterances[take] for take in np.flatnonzero(self.words >= 0).tolist()]
 
     def distinct_takes(self) -> int:
         """Count the takes, but only REPEATS of one word by one speaker: more add little."""
@@ -67,37 +67,37 @@ class Selection:
 
     def sizes(self, states: int | None = None) -> list[WordSize]:
         """Give each word the states that its length calls for, or as many of ``states`` as fit."""
-        material, sizes = self.material, []
+        dataset, sizes = self.dataset, []
         for name, own in zip(self.vocabulary, self.takes_by_word(), strict=True):
-            frames = float(np.median(material.frames[own]))
-            seconds = frames * material.front_end.frame_seconds
+            frames = float(np.median(dataset.frames[own]))
+            seconds = frames * dataset.front_end.frame_seconds
             usual = round(min(max(30 * seconds, 8), 8 + 16 * seconds, 48))
             count = min(states or usual, max(int(frames * (1 if states else 0.8)), 3), MAX_STATES)
-            pause = float(np.quantile(material.pause_seconds[own], 0.95, method="nearest"))
+            pause = float(np.quantile(dataset.pause_seconds[own], 0.95, method="nearest"))
             sizes.append(WordSize(name, count, len(own), round(seconds, 3), round(pause, 3)))
         return sizes
 
     def clips(
         self, states: Sequence[int], held: np.ndarray | None = None
     ) -> tuple[list, list[int]]:
-        """Return handles of evenly labelled chunks, and the shelf of each."""
-        material = self.material
+        """Return handles of evenly labelled chunks, and the shard of each."""
+        dataset = self.dataset
         held = np.zeros(len(self.words), bool) if held is None else held
-        used = [i for i, takes in enumerate(material.members) if self.words[takes].max() > UNUSED]
-        chunks: list[Any] = [material.chunks[index] for index in used]
-        kept = material.workers.keep(label_evenly, chunks, self.words, held, np.array(states))
-        return list(kept), [material.shelves[index] for index in used]
+        used = [i for i, takes in enumerate(dataset.members) if self.words[takes].max() > UNUSED]
+        chunks: list[Any] = [dataset.chunks[index] for index in used]
+        kept = dataset.workers.keep(label_evenly, chunks, self.words, held, np.array(states))
+        return list(kept), [dataset.shards[index] for index in used]
 
 
 def select(
-    material: Material, corpus: Corpus, takes: Sequence[int], every_word: bool = True
+    dataset: Dataset, corpus: Corpus, takes: Sequence[int], every_word: bool = True
 ) -> Selection:
-    """Sort some of the material's takes into words, and leave out those that are unusable.
+    """Sort some of the dataset's takes into words, and leave out those that are unusable.
 
     A word with no usable take is an error, or without ``every_word`` is dropped.
     """
-    utterances, name = material.utterances, corpus.name
-    problems = {take: problem for take in takes if (problem := material.problem(take))}
+    utterances, name = dataset.utterances, corpus.name
+    problems = {take: problem for take in takes if (problem := dataset.problem(take))}
     usable = [take for take in takes if take not in problems]
     named = {utterances[t].word for t in (takes if every_word else usable) if utterances[t].is_word}
     vocabulary = sorted(named.union(corpus.empty_words if every_word else ()))
@@ -108,13 +108,13 @@ def select(
     words = np.full(len(utterances), UNUSED, np.int32)
     words[usable] = [index.get(utterances[take].word, OTHER_WORD) for take in usable]
 
-    selection = Selection(material, corpus, vocabulary, words, [], {})
+    selection = Selection(dataset, corpus, vocabulary, words, [], {})
     for word, own in zip(vocabulary, selection.takes_by_word(), strict=True):
         if not len(own):
             causes = (line for take, line in problems.items() if utterances[take].word == word)
             cause = next(causes, "its folder holds no audio")
             raise CorpusError(f"{name}: the word {word!r} has no usable take ({cause})")
-        lengths = material.frames[own]
+        lengths = dataset.frames[own]
         shares = lengths / np.quantile(lengths, 0.5, method="lower")
         for odd, cause in (shares < SHORT_SHARE, "shorter"), (shares > 1 / SHORT_SHARE, "longer"):
             words[own[odd]] = UNUSED
@@ -130,7 +130,7 @@ def hold_out(selection: Selection, rng: np.random.Generator) -> HeldOut:
 
     Every word keeps most of its takes.
     """
-    words, utterances = selection.words, selection.material.utterances
+    words, utterances = selection.words, selection.dataset.utterances
     held = np.zeros(len(words), bool)
     speakers = Counter(take.speaker for take in selection.word_takes())
     wanted = min(HELD_SHARE * speakers.total(), MOST_HELD)
@@ -151,7 +151,7 @@ def hold_out(selection: Selection, rng: np.random.Generator) -> HeldOut:
         if held[own].mean() > 0.5:
             held[own] = False
     # A copy of a training take would look like an easy unseen one.
-    prints = selection.material.fingerprints
+    prints = selection.dataset.fingerprints
     held &= (words != UNUSED) & ~np.isin(prints, prints[~held & (words != UNUSED)])
     if by_speaker:
         return HeldOut(held, "speakers", min(len(chosen), held.sum() / TAKES_A_VOICE))
@@ -160,9 +160,9 @@ def hold_out(selection: Selection, rng: np.random.Generator) -> HeldOut:
 
 def provenance(selection: Selection) -> dict[str, Any]:
     """Return what an evaluation needs to tell that its speakers or clips were trained on."""
-    material, used = selection.material, np.flatnonzero(selection.words != UNUSED)
+    dataset, used = selection.dataset, np.flatnonzero(selection.words != UNUSED)
     return record(
-        material.fingerprints[used], (material.utterances[t].speaker for t in used.tolist())
+        dataset.fingerprints[used], (dataset.utterances[t].speaker for t in used.tolist())
     )
 
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from recognizer.core.acoustics import FIRST_STATE, OTHER, SILENCE, Acoustics
 from recognizer.models.diagonal import DiagonalMixtures, Moments, expand
 from recognizer.models.recursions import forward_backward
+from recognizer.recognition.acoustics import FIRST_STATE, OTHER, SILENCE, Acoustics
 from recognizer.training.examples import Clips
 
 OTHER_STRIDE = 4  # The model of any speech is broad: every fourth frame is plenty.
@@ -64,7 +64,7 @@ class Accumulator:
         self, word: int, clips: np.ndarray, weights: np.ndarray | None = None, align: bool = True
     ) -> Statistics:
         """Sum some clips over all paths through a word, or else along their labels."""
-        model, (rows, layout) = self.acoustics.words[word], self.clips.layout.select(clips)
+        model, (rows, ragged) = self.acoustics.words[word], self.clips.ragged.select(clips)
         expanded = [values.take(rows, axis=0) for values in self.expanded]
         scored = [own.score(x) for own, x in zip(model.mixtures, expanded, strict=True)]
         out = Statistics(frames=len(rows))
@@ -76,9 +76,9 @@ class Accumulator:
                 emissions[0] += np.float32(stream.weight) * quiet[0][0, rows]
                 emissions[1:] += np.float32(stream.weight) * own[0]
             graph = model.graph
-            scores, occupancy, arcs = forward_backward(graph, emissions.T, layout.bounds)
+            scores, occupancy, arcs = forward_backward(graph, emissions.T, ragged.bounds)
             if weights is not None:
-                occupancy *= layout.spread(weights.astype(np.float32))[:, None]
+                occupancy *= ragged.spread(weights.astype(np.float32))[:, None]
                 scores, arcs = scores * weights, arcs * weights[:, None]
             moves = np.zeros((model.states + 2, 3))
             moves[graph.sources, graph.targets - graph.sources] = arcs.sum(axis=0)
@@ -96,7 +96,7 @@ class Accumulator:
 
     def background(self, not_words: np.ndarray) -> Statistics:
         """Sum the silence and speech of the words so far, and of clips that hold no word."""
-        labels, extra = self.clips.labels, self.clips.layout.spread(not_words)
+        labels, extra = self.clips.labels, self.clips.ragged.spread(not_words)
         quiet = self.quiet + (extra & (labels == SILENCE))
         other = extra & (labels == OTHER)
         rows = np.flatnonzero(other | (np.arange(len(labels)) % OTHER_STRIDE == 0))

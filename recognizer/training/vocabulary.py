@@ -8,14 +8,14 @@ from dataclasses import replace
 import numpy as np
 
 from recognizer import corpora
-from recognizer.core.acoustics import FIRST_STATE, Acoustics, Word
-from recognizer.core.model import Recognizer, opened
-from recognizer.core.workers import Progress, no_progress, open_workers
 from recognizer.errors import CorpusError, ParameterError
 from recognizer.files import FilePath
+from recognizer.parallel import Progress, no_progress, open_workers
+from recognizer.recognition.acoustics import FIRST_STATE, Acoustics, Word
+from recognizer.recognition.model import Recognizer, opened
 from recognizer.training.baum_welch import BaumWelch, blank_words
+from recognizer.training.dataset import read_dataset
 from recognizer.training.examples import Clips, with_copies
-from recognizer.training.material import read_material
 from recognizer.training.recipe import MILD, STRONG
 from recognizer.training.selection import changed, select
 
@@ -32,9 +32,9 @@ def _learned_fit(clips: Clips, new: Acoustics, old: Acoustics) -> np.ndarray:
     if not len(own.words):
         return out
     features, stream = own.streams(new), old.streams[1]
-    path = new.align(new.emissions(features), own.layout, own.words)
+    path = new.align(new.emissions(features), own.ragged, own.words)
     spoken = path >= FIRST_STATE
-    values, words = features[1][spoken], own.layout.spread(own.words)[spoken]
+    values, words = features[1][spoken], own.ragged.spread(own.words)[spoken]
     distances = ((values - new.tables[1].means[path[spoken] - FIRST_STATE, 0]) ** 2).sum(axis=1)
     means = np.concatenate([old.tables[1].means, stream.other.means, stream.silence.means])[:, 0]
     nearest = ((means**2).sum(axis=1) - 2 * values @ means.T).min(axis=1) + (values**2).sum(axis=1)
@@ -75,8 +75,8 @@ def add(
             f"{listed.name}: the model already has {known[0]!r}; use `adapt`, or `remove` it first"
         )
     with open_workers(jobs) as workers:
-        material = read_material(listed.utterances, model.front_end, workers, progress)
-        selection = select(material, listed, range(len(listed.utterances)))
+        dataset = read_dataset(listed.utterances, model.front_end, workers, progress)
+        selection = select(dataset, listed, range(len(listed.utterances)))
         new = old.with_words(blank_words(selection.sizes(), old.streams))
         clips, _ = selection.clips([word.states for word in new.words])
         copies = COPIES / np.array([word.takes for word in new.words])

@@ -1,1 +1,0 @@
-"""The `Recognizer`: vocabulary, scoring, decision and model file."""

@@ -1,0 +1,1 @@
+"""What is wrong with a corpus, and why a model gives a clip its word."""

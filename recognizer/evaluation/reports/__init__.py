@@ -1,0 +1,1 @@
+"""An evaluation as text, as a page and as a table."""

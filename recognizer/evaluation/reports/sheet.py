@@ -1,0 +1,39 @@
+"""Each clip's result as CSV that is safe to open in a spreadsheet."""
+
+import csv
+import io
+import os
+from typing import Any
+
+from recognizer.evaluation.report import Report
+from recognizer.evaluation.reports.summary import each_setting
+from recognizer.outputs import RESULTS, write_output
+
+FORMULA_SIGNS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")  # Some programs take the full-width ones too.
+COLUMNS = (
+    *("path", "start", "end", "speaker", "label", "best", "word", "confidence", "correct"),
+    *("reason", "error", "clip_in_training", "speaker_in_training", "model", "fold", "checksum"),
+)
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, str) and value.lstrip().startswith(FORMULA_SIGNS):
+        return f"'{value}"
+    return int(value) if isinstance(value, bool) else value
+
+
+def write_sheet(report: Report, path: str | os.PathLike[str]) -> None:
+    """Write one row for each clip and setting."""
+    text = io.StringIO()
+    # Quoting all text keeps a cell whole in a spreadsheet that also splits at semicolons or tabs.
+    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
+    csv.writer(text).writerow(COLUMNS)
+    for setting in each_setting(report):
+        for o in setting.outcomes:
+            clip = o.clip.path, o.clip.start, o.clip.end, o.clip.speaker, o.label
+            answer = o.best, o.word, o.confidence, o.correct, o.reason, o.error
+            context = o.clip_seen, o.speaker_seen, setting.model, o.fold
+            writer.writerow(map(_cell, (*clip, *answer, *context, "")))
+    body = text.getvalue().removesuffix('""\r\n')  # The checksum fills the last cell.
+    # Excel reads UTF-8 only after a byte-order mark.
+    write_output(path, RESULTS, body.encode("utf-8-sig", "backslashreplace"))

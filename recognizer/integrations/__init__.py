@@ -1,0 +1,1 @@
+"""The recognizer behind the interfaces of other projects."""

@@ -1,0 +1,1 @@
+"""The ``Recognizer``: word HMMs, scores, confidence, results and the model file."""

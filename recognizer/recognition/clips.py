@@ -1,0 +1,64 @@
+"""Whatever a caller gives as a clip, to audio and on to speech frames."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+from recognizer import audio
+from recognizer.errors import ParameterError
+from recognizer.features.cepstra import cepstra
+from recognizer.features.endpoints import find_speech
+from recognizer.features.settings import HIGHEST_CHOSEN_RATE, FrontEnd
+from recognizer.features.spectra import spectrum
+from recognizer.features.transforms import apply, deltas
+from recognizer.ragged import Ragged
+
+if TYPE_CHECKING:
+    from recognizer.utterance import Utterance
+
+Clip: TypeAlias = "audio.Source | Utterance | np.ndarray | tuple[Any, int]"
+
+
+def path_of(clip: Clip) -> str | None:
+    """Return a clip's path as it was given, if it has one."""
+    if isinstance(clip, str | os.PathLike):
+        return os.fspath(clip)
+    return getattr(clip, "path", None)
+
+
+def read_clip(clip: Clip, rate: int | None = None) -> audio.Audio:
+    """Read a path, a file's bytes, an utterance, ``(samples, rate)``, or samples at ``rate``."""
+    if isinstance(clip, str | os.PathLike | bytes):
+        return audio.read(clip)
+    if hasattr(clip, "word"):
+        take: Any = clip
+        if take.samples is None:
+            return audio.read(take.path, take.start, take.end)
+        return audio.from_samples(take.samples, take.rate, take.path)
+    if rate is not None:
+        return audio.from_samples(clip, rate)
+    if isinstance(clip, tuple) and len(clip) == 2:
+        return audio.from_samples(*clip)
+    raise ParameterError("samples need their rate, as in recognize(samples, rate=16000)")
+
+
+def mfcc(
+    clip: Clip,
+    rate: int | None = None,
+    features: FrontEnd | str | os.PathLike[str] = "default",
+    trim: bool = True,
+) -> np.ndarray:
+    """Return (frames, 3 * cepstra) MFCCs, deltas and accelerations of a clip's spoken part."""
+    recording, front_end = read_clip(clip, rate), FrontEnd.load(features)
+    front_end = replace(front_end, rate=front_end.rate or min(recording.rate, HIGHEST_CHOSEN_RATE))
+    whole = spectrum(recording, front_end)
+    if trim:
+        power, ragged = find_speech([whole], front_end)[:2]
+    else:
+        power, ragged = whole.power, Ragged.of([len(whole.power)])
+    layer = deltas(front_end, np.zeros(front_end.width), np.ones(front_end.width))
+    return apply([layer], cepstra(power, ragged, front_end), ragged)

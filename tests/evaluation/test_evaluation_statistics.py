@@ -1,0 +1,75 @@
+from itertools import product
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from recognizer.evaluation import statistics
+from recognizer.recognition import provenance
+
+
+@pytest.mark.parametrize(("successes", "trials"), [(0, 1), (7, 7), (3, 10), (730, 757)])
+def test_wilson_and_mcnemar_equal_scipy(successes, trials):
+    oracle = stats.binomtest(successes, trials)
+    assert statistics.wilson(successes, trials) == pytest.approx(
+        tuple(oracle.proportion_ci(method="wilson"))
+    )
+    assert statistics.mcnemar(successes, trials - successes) == pytest.approx(oracle.pvalue)
+
+
+def test_only_the_speaker_interval_covers_the_truth_when_speakers_differ():
+    rng, trials, covered = np.random.default_rng(0), np.full(12, 100), np.zeros(2)
+    for _ in range(1000):
+        right = rng.binomial(trials, rng.beta(9, 1, len(trials)))
+        intervals = statistics.clustered(right, trials), statistics.wilson(right.sum(), 1200)
+        covered += [low <= 0.9 <= high for low, high in intervals]
+    assert 900 < covered[0] < 980
+    assert covered[1] < 600
+
+
+@pytest.mark.parametrize("gains", [[3, -1, 0, 4, 2, 2], [1, 1, 1, 1, 1, 1], [0, 0], [5, -5]])
+def test_the_permutation_test_equals_enumeration(gains):
+    sums = np.array(list(product((1, -1), repeat=len(gains)))) @ gains
+    expected = np.mean(abs(sums) >= abs(sum(gains)))
+    assert statistics.sign_flip(np.array(gains)) == pytest.approx(expected)
+
+
+def test_holm_steps_down_and_keeps_the_order():
+    assert statistics.holm([0.04, 0.01, 0.03, 0.9]) == pytest.approx([0.09, 0.04, 0.09, 0.9])
+    assert statistics.holm([]) == []
+    assert statistics.mcnemar(0, 0) == 1
+
+
+def test_calibration_error_weighs_bins_by_their_clips():
+    bins = statistics.reliability(np.array([1, 0.9, 0.95, 0.2]), np.array([1, 1, 0, 0]))
+    assert [each.clips for each in bins] == [1, 3]
+    assert statistics.calibration_error(bins) == pytest.approx((0.2 + 0.85) / 4)
+
+
+@pytest.mark.parametrize(
+    ("wanted", "unwanted", "rate"),
+    [
+        ([3, 4], [1, 2], 0),
+        ([1, 2], [3, 4], 1),
+        ([1, 1], [1], 0.5),
+        ([2, 5, 6, 7], [0, 1, 1, 3], 0.25),
+    ],
+)
+def test_equal_error_rate(wanted, unwanted, rate):
+    assert statistics.equal_error_rate(np.array(wanted), np.array(unwanted)) == rate
+
+
+def test_a_record_of_100_000_clips_is_small_and_exact():
+    prints = np.random.default_rng(0).integers(-(1 << 63), 1 << 63, 200_000)
+    record = provenance.record(prints[:100_000], ["ann", None, "bo", "ann"])
+    assert sum(map(len, record.values())) < 810_000
+    seen = provenance.Seen(record)
+    assert seen.clips(prints).tolist() == [True] * 100_000 + [False] * 100_000
+    assert seen.speakers(["bo", "cy", None]) == {"bo"}
+
+
+def test_changes_add_to_the_record_and_a_damaged_one_is_passed_over():
+    later = provenance.record(np.array([7]), ["cy"])
+    seen = provenance.Seen({provenance.CLIPS: 5, "changes": [{"kind": "remove"}, None, later]})
+    assert seen.clips(np.array([6, 7])).tolist() == [False, True]
+    assert seen.speakers(["cy"]) == {"cy"}
