@@ -20,6 +20,8 @@ _HOMES = {
     "Listener": "listening.listener",
     "WordClassifier": "integrations.classifier",
     "check": "diagnostics.checking",
+    "compare": "evaluation.evaluating",
+    "explain": "diagnostics.explanation",
     "crossval": "evaluation.crossvalidation",
     "evaluate": "evaluation.evaluating",
     "load": "recognition.model",
@@ -31,8 +33,10 @@ __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
     from recognizer.diagnostics.checking import check as check
+    from recognizer.diagnostics.explanation import explain as explain
     from recognizer.errors import RecognizerError as RecognizerError
     from recognizer.evaluation.crossvalidation import crossval as crossval
+    from recognizer.evaluation.evaluating import compare as compare
     from recognizer.evaluation.evaluating import evaluate as evaluate
     from recognizer.features.settings import FrontEnd as FrontEnd
     from recognizer.integrations.classifier import WordClassifier as WordClassifier

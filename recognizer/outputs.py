@@ -30,6 +30,8 @@ class Kind(NamedTuple):
 
 
 MODEL = Kind("a model", rb'.{8}\{"__metadata__":\{"word-recognizer"')
+SAVED_HMM = Kind("a saved HMM", rb'.{8}\{"__metadata__":\{"word-recognizer\.hmm"')
+FEATURES = Kind("a file of features", rb"\x93NUMPY|seconds,mfcc_0,")
 REPORT = Kind("an unchanged report", rb"\s*<!doctype html>", b" -->\n")
 RESULTS = Kind("an unchanged table of results", rb"\xef\xbb\xbfpath,", b"\r\n")
 PLOT = Kind("a picture", rb"\x89PNG|%PDF|<\?xml.*<!DOCTYPE svg")
@@ -37,7 +39,7 @@ PLOT = Kind("a picture", rb"\x89PNG|%PDF|<\?xml.*<!DOCTYPE svg")
 LABELS = Kind("this same label track", None)
 
 
-def _is_ours(path: FilePath, kind: Kind, data: bytes | None) -> bool:
+def is_ours(path: FilePath, kind: Kind, data: bytes | None = None) -> bool:
     with open(path, "rb") as file:
         head = file.read(HEAD_BYTES)
         if kind.start is None:
@@ -54,7 +56,7 @@ def check_output(path: FilePath, kind: Kind, data: bytes | None = None) -> None:
     """Refuse a destination that would fail or lose something. Call it before long work too."""
     check_writable(path)
     try:
-        if os.path.isfile(path) and os.path.getsize(path) and not _is_ours(path, kind, data):
+        if os.path.isfile(path) and os.path.getsize(path) and not is_ours(path, kind, data):
             raise ParameterError(
                 f"{path}: exists and is not {kind.name}, so it was kept; "
                 "choose another name, or remove it to overwrite it"

@@ -1,10 +1,11 @@
-"""The frames of many clips in one array, so that each step is one numpy call for them all."""
+"""The frames of many clips, or sequences, in one array: each step is one numpy call for all."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -68,12 +69,15 @@ class Ragged:
         ragged = Ragged.of(self.lengths[clips])
         return ragged.positions + ragged.spread(self.bounds[clips]), ragged
 
-    def batches(self, frames: int) -> Iterator[tuple[slice, Ragged]]:
-        """Yield the rows and bounds of runs of clips that hold about so many frames."""
+    def batches(self, frames: int) -> Iterator[tuple[slice, slice, Ragged]]:
+        """Yield the clips, rows and bounds of runs that hold about so many frames."""
+        if len(self) == 1 or self.bounds[-2] < frames:
+            yield slice(0, len(self)), slice(None), self
+            return
         cuts = (np.flatnonzero(np.diff(self.starts // max(frames, 1))) + 1).tolist()
-        for first, stop in zip([0, *cuts], [*cuts, len(self)], strict=True):
+        for first, stop in pairwise([0, *cuts, len(self)]):
             bounds = self.bounds[first : stop + 1]
-            yield slice(bounds[0], bounds[-1]), Ragged(bounds - bounds[0]) if cuts else self
+            yield slice(first, stop), slice(bounds[0], bounds[-1]), Ragged(bounds - bounds[0])
 
     def window(self, offsets: tuple[int, ...], repeat_edges: bool = True) -> np.ndarray:
         """Return (frames, offsets) rows; past a clip's edge, its edge row or else -1."""

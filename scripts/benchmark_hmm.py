@@ -32,7 +32,7 @@ from recognizer.models import (
     parallel,
     recursions,
 )
-from recognizer.models.graph import Graph
+from recognizer.models._engine.graph import Graph
 
 KINDS = (
     "categorical",

@@ -15,7 +15,10 @@ def main():
     parser.add_argument("--models", nargs="+", choices=TESTS, default=TESTS)
     args = parser.parse_args()
     for name in args.models:
-        model, path = recognizer.train(args.corpora / name / "train.csv"), MODELS / f"{name}.model"
+        model, path = (
+            recognizer.train(args.corpora / name / "train.csv", mmi=True),
+            MODELS / f"{name}.model",
+        )
         model.save(path)
         report = recognizer.evaluate(model, args.corpora / name / TESTS[name])
         print(

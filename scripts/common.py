@@ -79,10 +79,6 @@ def say(message):
     print(message, file=sys.stderr, flush=True)
 
 
-def verdict(met):
-    return "met" if met else "**missed**"
-
-
 def print_machine():
     info = Path("/proc/cpuinfo")
     lines = info.read_text().splitlines() if info.exists() else []

@@ -12,7 +12,6 @@ from evaluation_cases import clips, demo_model
 
 import recognizer
 from recognizer import audio
-from recognizer.recognition import storage
 
 RATE = 16_000
 WORDS = ("down", "go", "left", "no", "right", "stop", "up", "yes")
@@ -25,7 +24,7 @@ def trained(recipe="fast"):
 
 
 def content(model):
-    return storage.to_bytes(model.acoustics, model.decision, model.training)
+    return model.to_bytes()
 
 
 def takes(words=WORDS, count=None, part="train"):

@@ -23,7 +23,6 @@ def check(
       recognizer check my-words/
     """
     import recognizer
-    from recognizer.corpora.corpus import counted
 
     with common.progress_bar() as progress:
         report = recognizer.check(
@@ -35,9 +34,5 @@ def check(
     if as_json:
         print(json.dumps(report.to_dict()))
     else:
-        for finding in report.findings:
-            print(common.printable(str(finding)))
-        found = counted(len(report.findings), "finding") if report.findings else "nothing to fix"
-        size = f"{counted(report.takes, 'take')} of {counted(len(report.words), 'word')}"
-        print(f"Checked {size}: {found}.")
+        print(*map(common.printable, report.lines()), sep="\n")
     raise typer.Exit(int(any(finding.kind == "unreadable" for finding in report.findings)))

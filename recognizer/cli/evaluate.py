@@ -1,4 +1,4 @@
-"""`recognizer evaluate` and `recognizer crossval`."""
+"""`recognizer evaluate`, `compare` and `crossval`."""
 
 import json
 from dataclasses import replace
@@ -24,20 +24,20 @@ Sheet = Annotated[
 
 
 def _print_text(report: "Report") -> None:
-    from recognizer.evaluation.comparison import Comparison
     from recognizer.evaluation.reports import summary
 
     print(common.printable(summary.subject(report)))
     for line in summary.warnings(report):
         print(f"Warning: {common.printable(line)}")
+    if settings := summary.settings(report):
+        print_table(*settings)
+        print(f"\nThe first in detail: {common.printable(report.model)}")
     for name, value, detail in summary.figures(report):
         print(f"{name}: {value} ({detail})")
     for kind, tallies in summary.breakdowns(report).items():
         print_table(*summary.tallies(kind, tallies), limit=LISTED)
     print_table(*summary.confusions(report), limit=LISTED)
     print_table(*summary.thresholds(report))
-    if isinstance(report, Comparison) and report.paired:
-        print_table(*summary.settings(report))
 
 
 def _deliver(report: "Report", as_json: bool, page: str | None, sheet: str | None) -> None:
@@ -99,6 +99,35 @@ def evaluate(
     _deliver(replace(report, model=name), as_json, page, sheet)
 
 
+def compare(
+    first: Annotated[str, typer.Argument(metavar="FIRST", help="A model.")],
+    second: Annotated[str, typer.Argument(metavar="SECOND", help="The model to set against it.")],
+    corpus: common.Corpus,
+    as_json: common.Json = False,
+    page: Page = None,
+    sheet: Sheet = None,
+    split: common.Split = None,
+    pattern: common.Pattern = None,
+    jobs: common.Jobs = None,
+    scheduler: common.Scheduler = None,
+) -> None:
+    """Test two models on the same clips, and whether their errors differ by more than chance.
+
+    \b
+    Example:
+      recognizer compare ml.model mmi.model test.csv
+    """
+    import recognizer
+
+    check_outputs([(page, REPORT), (sheet, RESULTS)], [first, second, corpus])
+    with common.progress_bar() as progress:
+        options = {"split": split, "pattern": pattern, "scheduler": scheduler}
+        comparison = recognizer.compare(
+            first, second, corpus, jobs=jobs, progress=progress, **options
+        )
+    _deliver(comparison, as_json, page, sheet)
+
+
 def crossval(
     corpus: common.Corpus,
     folds: Annotated[int, typer.Option(min=2, metavar="N", help="The number of folds.")] = 5,
@@ -110,6 +139,9 @@ def crossval(
     ] = None,
     mixtures: Annotated[
         list[int] | None, typer.Option(min=1, metavar="N", help="Gaussians a state.")
+    ] = None,
+    mmi: Annotated[
+        list[bool] | None, typer.Option("--mmi/--no-mmi", help="End with MMI training, or do not.")
     ] = None,
     features: Annotated[
         list[str] | None, typer.Option(metavar="PRESET", help="A front end, as for train.")
@@ -125,8 +157,8 @@ def crossval(
 ) -> None:
     """Train and test on folds of one corpus, keeping speakers apart.
 
-    Repeat --recipe, --states, --mixtures or --features to compare every combination with the
-    first, on the same folds.
+    Repeat --recipe, --states, --mixtures or --features, or give --mmi and --no-mmi, to compare
+    every combination with the first, on the same folds.
 
     \b
     Example:
@@ -142,6 +174,7 @@ def crossval(
             recipe=recipe or "accurate",
             states=states or None,
             mixtures=mixtures or None,
+            mmi=mmi or None,
             features=features or "default",
             seed=seed,
             split=split,

@@ -70,6 +70,10 @@ def inspect(
         str | None,
         typer.Option(metavar="FILE.png", help="Draw why the clip's word won: PNG, SVG or PDF."),
     ] = None,
+    word: Annotated[
+        str | None,
+        typer.Option(metavar="WORD", help="Align the clip with this word, not with the best."),
+    ] = None,
     as_json: common.Json = False,
     threshold: common.Thresholds = None,
 ) -> None:
@@ -80,9 +84,10 @@ def inspect(
       recognizer inspect words.model clip.wav --plot why.png
     """
     from recognizer.diagnostics.description import describe
+    from recognizer.diagnostics.explanation import explain
 
-    if plot and audio is None:
-        raise ParameterError("--plot draws one clip: give AUDIO after the model")
+    if (plot or word) and audio is None:
+        raise ParameterError("--plot and --word are about one clip: give AUDIO after the model")
     check_outputs([(plot, PLOT)], [model, audio])
     recognizer = common.open_model(model, threshold)
     if audio is None:
@@ -91,16 +96,13 @@ def inspect(
         else:
             _print_model(model, describe(recognizer))
         return
+    explanation = explain(recognizer, audio, word=word)
     if plot:
-        from recognizer.diagnostics.explanation import explain
         from recognizer.diagnostics.plot import write_plot
 
-        explanation = explain(recognizer, audio)
         write_plot(explanation, plot)
-        result = explanation.result
-    else:
-        result = recognizer.recognize(audio)
     if as_json:
-        print(json.dumps(result.to_dict(), allow_nan=False))
+        described = explanation.result.to_dict() | {"alignment": explanation.alignment()}
+        print(json.dumps(described, allow_nan=False))
     else:
-        _print_result(result)
+        _print_result(explanation.result)

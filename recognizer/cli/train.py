@@ -32,11 +32,17 @@ def train(
     corpus: common.Corpus,
     output: common.Output,
     recipe: Annotated[
-        str, typer.Option(metavar="NAME", help="accurate, or fast: plain Baum-Welch.")
+        str,
+        typer.Option(
+            metavar="NAME",
+            help="accurate, or fast: no learned features, and fewer changed copies of the takes.",
+        ),
     ] = "accurate",
     features: Annotated[
         str,
-        typer.Option(metavar="PRESET", help="default, classic, telephone, librosa or a TOML file."),
+        typer.Option(
+            metavar="PRESET", help="default, classic, static, telephone, librosa or a TOML file."
+        ),
     ] = "default",
     states: Annotated[
         int | None,
@@ -45,6 +51,10 @@ def train(
     mixtures: Annotated[
         int | None,
         typer.Option(min=1, metavar="N", help="Gaussians a state. Sized from the data by default."),
+    ] = None,
+    mmi: Annotated[
+        bool | None,
+        typer.Option("--mmi/--no-mmi", help="End with MMI training. Off by default."),
     ] = None,
     threshold: common.Thresholds = None,
     split: common.Split = None,
@@ -72,6 +82,7 @@ def train(
             features=features,
             states=states,
             mixtures=mixtures,
+            mmi=mmi,
             seed=seed,
             split=split,
             pattern=pattern,

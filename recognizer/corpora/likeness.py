@@ -14,8 +14,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from recognizer import audio, shipped
 from recognizer.errors import AudioError
-from recognizer.features.endpoints import find_speech
-from recognizer.features.spectra import spectra
+from recognizer.features.endpoints import speech_in
+from recognizer.features.transforms import LEARNED, Bands
 from recognizer.parallel import one_blas_thread
 from recognizer.recognition.acoustics import Acoustics
 from recognizer.recognition.model import load
@@ -56,10 +56,10 @@ def _acoustics(name: str) -> Acoustics:
 
 def _frames(recordings: list[audio.Audio], acoustics: Acoustics) -> tuple[np.ndarray, np.ndarray]:
     """Return (takes, FRAMES, dimensions) unit vectors, and which takes hold speech."""
-    speech = find_speech(list(spectra(recordings, acoustics.front_end)), acoustics.front_end)
+    speech = speech_in(recordings, acoustics.filterbank)
     along = np.linspace(0, 1, FRAMES) * (speech.stop - speech.first - 1)[:, None]
     rows = (speech.ragged.starts + speech.first)[:, None] + along.round().astype(int)
-    frames = acoustics.features(speech.power, speech.ragged)[-1][rows]
+    frames = acoustics.streams[LEARNED].transform(Bands(*speech[:2], acoustics.front_end))[rows]
     return frames / (np.linalg.norm(frames, axis=2, keepdims=True) + 1e-9), speech.faults == 0
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import html
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
@@ -57,6 +58,17 @@ class CheckReport:
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
+
+    def __str__(self) -> str:
+        return "\n".join(self.lines())
+
+    def lines(self) -> list[str]:
+        found = counted(len(self.findings), "finding") if self.findings else "nothing to fix"
+        size = f"{counted(self.takes, 'take')} of {counted(len(self.words), 'word')}"
+        return [*map(str, self.findings), f"Checked {size}: {found}."]
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{html.escape(str(self))}</pre>"
 
 
 def _name(path: str, start: float | None) -> str:

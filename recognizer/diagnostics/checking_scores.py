@@ -11,8 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from recognizer.decoding.states import OTHER, SILENCE
 from recognizer.parallel import Progress
-from recognizer.recognition.acoustics import OTHER, SILENCE, Acoustics
+from recognizer.recognition.acoustics import Acoustics
 from recognizer.training.dataset import Chunk
 from recognizer.training.fitting import fit
 from recognizer.training.recipe import Recipe
@@ -51,7 +52,7 @@ def _score(chunk: Chunk, acoustics: Acoustics, labels: np.ndarray) -> list[tuple
     for emissions, ragged in acoustics.emission_batches(features, speech.ragged):
         part, done = slice(done, done + len(ragged)), done + len(ragged)
         takes, frames = chunk.takes[clips[part]], (speech.stop - speech.first)[part]
-        table = acoustics.log_likelihoods(emissions, ragged)
+        table = acoustics.vocabulary.log_likelihoods(emissions, ragged)
         labelled = np.arange(len(takes)), labels[takes]
         own = table[labelled]
         table[labelled] = -np.inf if table.shape[1] > 1 else np.nan
@@ -113,7 +114,8 @@ def _suspects(scores: HeldOutScores, groups: list[np.ndarray]) -> tuple[dict[int
     odd = []
     for word, own in enumerate(groups):
         fit, margin, rival = (column[own] for column in scores)
-        lost = margin < losing[word]
+        # An unusual voice has small margins, so a poor fit and any clear loss count together.
+        lost = (margin < losing[word]) | ((fit < poor[word]) & (margin < -LEAST_LOSS))
         explained = lost & ~(fit - margin < poor[rival])  # A word of one take has no limit.
         mislabelled.update(zip(own[explained].tolist(), rival[explained].tolist(), strict=True))
         odd += own[(lost | (fit < poor[word])) & ~explained].tolist()

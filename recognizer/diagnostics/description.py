@@ -25,7 +25,9 @@ def describe(model: Recognizer) -> dict[str, Any]:
                 "takes": word.takes,
                 "seconds": word.seconds,
                 "states": word.states,
-                "gaussians": sum(int(np.count_nonzero(own.weights)) for own in word.mixtures),
+                "gaussians": sum(
+                    int(np.count_nonzero(own.arrays[0])) for own in word.emissions.parts.values()
+                ),
                 "threshold": model.decision.threshold_for(word.name),
             }
             for word in acoustics.words
@@ -33,12 +35,12 @@ def describe(model: Recognizer) -> dict[str, Any]:
         "front_end": asdict(model.front_end),
         "streams": [
             {
-                "name": stream.name,
+                "name": name,
                 "dimensions": len(stream.variance),
-                "layers": len(stream.layers),
-                "weight": stream.weight,
+                "kind": stream.transform.KIND,
+                "weight": acoustics.silence.stream_weights[name],
             }
-            for stream in acoustics.streams
+            for name, stream in acoustics.streams.items()
         ],
         "training": {
             **_without_digests(model.training),

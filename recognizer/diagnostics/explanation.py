@@ -1,50 +1,81 @@
 """Why a word won: one clip's frames, aligned with the best word and its rival."""
 
-from typing import NamedTuple
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from recognizer.features.endpoints import find_speech
-from recognizer.features.spectra import band_edges_hz, spectrum
+from recognizer.files import FilePath
 from recognizer.models.recursions import forward_backward, viterbi
 from recognizer.parallel import one_blas_thread
-from recognizer.recognition.clips import Clip, path_of, read_clip
-from recognizer.recognition.model import Recognizer
+from recognizer.recognition.clips import Clip, path_of
+from recognizer.recognition.model import Recognizer, opened
 from recognizer.recognition.results import Result
 
 
 class Explanation(NamedTuple):
-    """The trimmed clip. States are silence, the best word's states, and silence again.
+    """The trimmed clip. Nodes are silence, the aligned word's states, and silence again.
 
-    A silent clip has nothing to align, and so no frames in the last three.
+    A silent clip has nothing to align, and so no word and no frames in the last three.
     """
 
     result: Result
+    word: str | None
     seconds: np.ndarray  # (frames + 1,) the frames' edges in the recording
     hz: np.ndarray  # (bands,) the bands' centres
     power: np.ndarray  # (frames, bands)
-    path: np.ndarray  # (frames,) the Viterbi states
-    posteriors: np.ndarray  # (frames, states)
-    lead: np.ndarray  # (frames,) the best path's log emission less the runner-up's, if there is one
+    path: np.ndarray  # (frames,) the Viterbi nodes
+    posteriors: np.ndarray  # (frames, nodes)
+    lead: np.ndarray  # (frames,) the path's log emission less the best rival's, if there is one
+
+    def alignment(self) -> dict[str, Any] | None:
+        """Return the path as JSON values: states of ``model.hmm``, and None for silence."""
+        if self.word is None:
+            return None
+        silences, seconds = (
+            (0, self.posteriors.shape[1] - 1),
+            self.seconds.clip(0).round(3).tolist(),
+        )
+        states = [None if node in silences else node - 1 for node in self.path.tolist()]
+        changes = (np.flatnonzero(np.diff(self.path)) + 1).tolist()
+        segments = [
+            {"state": states[first], "start": seconds[first], "end": seconds[stop]}
+            for first, stop in pairwise([0, *changes, len(states)])
+        ]
+        return {"word": self.word, "states": states, "segments": segments}
 
 
-def explain(model: Recognizer, clip: Clip, rate: int | None = None) -> Explanation:
-    """Recognize a clip, and keep what recognition throws away."""
-    acoustics, front_end = model.acoustics, model.front_end
+def explain(
+    model: Recognizer | FilePath, clip: Clip, rate: int | None = None, *, word: str | None = None
+) -> Explanation:
+    """Recognize a clip, and align it with the best word or with ``word``."""
+    model = opened(model)
+    acoustics = model.acoustics
     with one_blas_thread():
-        speech = find_speech([spectrum(read_clip(clip, rate), front_end)], front_end)
-        (result,) = model.decide(speech)
+        speech = model.speech(clip, rate)
+        (result,) = model.decide(speech, word)
         emissions = acoustics.emissions(acoustics.features(speech.power, speech.ragged))
     result.path, frames, bounds = path_of(clip), np.arange(len(emissions)), speech.ragged.bounds
+    leaders = [model.index(candidate.word) for candidate in result.candidates[:2]]
+    if leaders and word is not None:
+        leaders = list(dict.fromkeys([model.index(word), *leaders]))[:2]
     path, posteriors, lead = np.empty(0, int), np.empty((0, 0)), np.empty(0)
-    if leaders := [model.index(candidate.word) for candidate in result.candidates[:2]]:
-        graph = acoustics.words[leaders[0]].graph
-        own = acoustics.own_emissions(emissions, leaders[0], frames)
+    if leaders:
+        graph = acoustics.graph(leaders[0]).graph
+        own = emissions[:, acoustics.states.with_silence(leaders[0])]
         path = viterbi(graph, own, bounds).states
         posteriors = forward_backward(graph, own, bounds).occupancy
     if len(leaders) == 2:
-        best, rival = (acoustics.align(emissions, speech.ragged, np.array([w])) for w in leaders)
-        lead = emissions[frames, best] - emissions[frames, rival]
-    edges = (np.arange(len(frames) + 1) - 0.5) * front_end.frame_seconds + speech.origin_seconds[0]
-    hz = band_edges_hz(front_end)[1:-1]
-    return Explanation(result, edges, hz, speech.power, path, posteriors, lead)
+        first, rival = (acoustics.align(emissions, speech.ragged, np.array([w])) for w in leaders)
+        lead = emissions[frames, first] - emissions[frames, rival]
+    steps = (np.arange(len(frames) + 1) - 0.5) * model.front_end.frame_seconds
+    return Explanation(
+        result,
+        model.words[leaders[0]] if leaders else None,
+        speech.origin_seconds[0] + steps,
+        acoustics.filterbank.hz,
+        speech.power,
+        path,
+        posteriors,
+        lead,
+    )

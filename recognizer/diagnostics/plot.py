@@ -83,8 +83,9 @@ def draw(shown: Explanation) -> Figure:
     result = shown.result
     name = os.path.basename(result.path or "samples")
     names = [candidate.word for candidate in result.candidates[:CANDIDATES]]
-    fonts = Fonts([name, *names])
+    fonts = Fonts([name, *names, shown.word or ""])
     words = list(map(fonts, names))
+    aligned = [fonts(name) for name in dict.fromkeys([shown.word, *names]) if name]
     rows = ["sound", *["states"] * bool(words), *["lead"] * (len(words) > 1)]
     figure = Figure(figsize=(12, 7.5 if words else 4), dpi=110, layout="constrained")
     axes = figure.subplot_mosaic(
@@ -93,10 +94,10 @@ def draw(shown: Explanation) -> Figure:
     )
     _spectrogram(axes["sound"], shown)
     if words:
-        _states(axes["states"], shown, words[0])
+        _states(axes["states"], shown, aligned[0])
         _candidates(axes["scores"], shown, words)
     if len(words) > 1:
-        _lead(axes["lead"], shown, words)
+        _lead(axes["lead"], shown, aligned)
     for row in rows:
         axes[row].set_xlim(shown.seconds[0], shown.seconds[-1])
     axes[rows[-1]].set_xlabel("seconds")

@@ -1,4 +1,4 @@
-"""The result of a cross-validation: several settings, tested on the same clips."""
+"""Several settings or models, tested on the same clips."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from recognizer.evaluation.report import Report
+from recognizer.evaluation.measures import Measures
 from recognizer.evaluation.statistics import holm, mcnemar, sign_flip
 
 
@@ -23,11 +23,14 @@ class Paired(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison(Report):
-    """The first setting's report, pooled over the folds, with every setting's in ``reports``."""
+class ComparedMeasures(Measures):
+    """The first setting's figures, pooled over any folds, with every setting's in ``reports``."""
 
-    reports: Sequence[Report] = ()
-    speakers_apart: bool = False
+    reports: Sequence[Measures] = ()
+    speakers_apart: bool = False  # Whether no fold was tested on a speaker that trained it.
+
+    def each(self) -> Sequence[Measures]:
+        return self.reports
 
     @property
     def folds(self) -> int:
@@ -37,6 +40,7 @@ class Comparison(Report):
     def paired(self) -> list[Paired]:
         """Compare each later setting with the first."""
         counts, by_clip, by_speaker = [], [], []
+        has_speakers = self.speakers_apart if self.folds else self.has_speakers
         for report in self.reports[1:]:
             changes = [
                 (ours.clip.speaker, theirs.correct - ours.correct)
@@ -48,9 +52,9 @@ class Comparison(Report):
             signs = Counter(change for _, change in changes)
             counts.append((report.model, signs[1], signs[-1]))
             by_clip.append(mcnemar(signs[1], signs[-1]))
-            if self.speakers_apart:
+            if has_speakers:
                 by_speaker.append(sign_flip(np.array(list(gains.values()))))
-        adjusted = holm(by_speaker) if self.speakers_apart else [None] * len(counts)
+        adjusted = holm(by_speaker) if has_speakers else [None] * len(counts)
         tests = zip(counts, holm(by_clip), adjusted, strict=True)
         return [Paired(*own, clips, speakers) for own, clips, speakers in tests]
 

@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from itertools import count, product
 from typing import Any, NamedTuple
@@ -10,9 +10,8 @@ from typing import Any, NamedTuple
 from recognizer import corpora
 from recognizer.corpora.corpus import counted, some
 from recognizer.errors import ParameterError
-from recognizer.evaluation.comparison import Comparison
-from recognizer.evaluation.outcomes import Answer, Outcome, outcomes_of
-from recognizer.evaluation.report import Report
+from recognizer.evaluation.outcomes import Answer, Outcome, outcomes_of, size_ranges, word_sizes
+from recognizer.evaluation.report import Comparison, Report
 from recognizer.features.settings import FrontEnd
 from recognizer.parallel import Progress, no_progress, open_workers
 from recognizer.training.dataset import Dataset, read_dataset
@@ -40,13 +39,15 @@ def _settings(seed: int, **options: Any) -> list[Setting]:
     """Return every combination once, so that a wrong value is refused before any work."""
     choices = (_choices(given, name) for name, given in options.items())
     settings: list[Setting] = []
-    for chosen, states, mixtures, features in product(*choices):
-        recipe = Recipe.named(chosen, states=states, mixtures=mixtures, seed=seed)
+    for chosen, states, mixtures, mmi, features in product(*choices):
+        recipe = Recipe.named(chosen, states=states, mixtures=mixtures, mmi=mmi, seed=seed)
         front_end = FrontEnd.load(features)
         if any((recipe, front_end) == other[1:] for other in settings):
             continue
         sizes = {"states": recipe.states, "mixtures": recipe.mixtures}
         parts = [recipe.name, *(f"{key} {value}" for key, value in sizes.items() if value)]
+        if mmi is not None:
+            parts.append("MMI" if mmi else "no MMI")
         if features != "default":
             parts.append(f"features {'custom' if isinstance(features, FrontEnd) else features}")
         name = ", ".join(parts)
@@ -57,18 +58,35 @@ def _settings(seed: int, **options: Any) -> list[Setting]:
 
 
 def _test_folds(
-    dataset: Dataset, corpus: corpora.Corpus, tests: Sequence[Sequence[int]], recipe: Recipe
-) -> Iterator[tuple[dict[int, Outcome], list[str]]]:
-    """Yield each fold's outcomes by take, and the notes from its training."""
+    dataset: Dataset,
+    corpus: corpora.Corpus,
+    tests: Sequence[Sequence[int]],
+    setting: Setting,
+    on_fold: Callable[[], None],
+) -> Report:
+    """Train without each fold in turn, and test on it."""
     # Unusable takes are tested, but a word that has no others must not stop a fold's training.
     usable = {take for take in range(len(corpus.utterances)) if not dataset.problem(take)}
+    outcomes: dict[int, Outcome] = {}
+    notes, sizes = [], []
     for number, test in enumerate(tests, 1):
         named = replace(corpus, name=f"{corpus.name} without fold {number}", empty_words=())
-        model = fit(select(dataset, named, sorted(usable.difference(test))), recipe)
+        model = fit(select(dataset, named, sorted(usable.difference(test))), setting.recipe)
         clips = [corpus.utterances[take] for take in test]
         answers = map(Answer.of, dataset.recognize(model, test))
-        outcomes = outcomes_of(model, clips, answers, dataset.fingerprints[list(test)], number)
-        yield dict(zip(test, outcomes, strict=True)), model.training["notes"]
+        tested = outcomes_of(model, clips, answers, dataset.fingerprints[list(test)], number)
+        outcomes.update(zip(test, tested, strict=True))
+        notes += model.training["notes"]
+        sizes += word_sizes(model)
+        on_fold()
+    return Report(
+        [outcomes[take] for take in sorted(outcomes)],
+        corpus.name,
+        setting.name,
+        tuple(notes),
+        read=corpus.summary(dataset.rates.tolist()),
+        sizes=size_ranges(sizes),
+    )
 
 
 def _describe_folds(
@@ -96,6 +114,7 @@ def crossval(
     recipe: str | Recipe | Iterable[str | Recipe] = "accurate",
     states: int | Iterable[int | None] | None = None,
     mixtures: int | Iterable[int | None] | None = None,
+    mmi: bool | Iterable[bool | None] | None = None,
     features: Features | Iterable[Features] = "default",
     seed: int = 0,
     split: str | None = None,
@@ -106,38 +125,28 @@ def crossval(
 ) -> Comparison:
     """Test every clip once, on a model trained without its speaker where speakers are known.
 
-    Give lists for ``recipe``, ``states``, ``mixtures`` or ``features`` to compare every
-    combination on the same folds. Audio is read once for each front end.
+    Give lists for ``recipe``, ``states``, ``mixtures``, ``mmi`` or ``features`` to compare
+    every combination on the same folds. Audio is read once for each front end.
     """
-    settings = _settings(seed, recipe=recipe, states=states, mixtures=mixtures, features=features)
+    settings = _settings(
+        seed, recipe=recipe, states=states, mixtures=mixtures, mmi=mmi, features=features
+    )
     listed = corpora.load(corpus, split, purpose="all", pattern=pattern)
     dealt = corpora.folds(listed.utterances, folds, seed)
     notes, cautions = _describe_folds(listed, dealt, folds)
     sharing, found, done = defaultdict(list), {}, count(1)
     for setting in settings:
         sharing[setting.front_end].append(setting)
+
+    def on_fold() -> None:
+        progress("Training folds", next(done), len(settings) * len(dealt.tests))
+
     with open_workers(jobs, scheduler) as workers:
         for front_end, own in sharing.items():
             dataset = read_dataset(listed.utterances, front_end, workers, progress)
-            read = listed.summary(dataset.rates.tolist())
-            for name, chosen, _ in own:
-                by_take, said = {}, dict.fromkeys(notes)
-                for tested, lines in _test_folds(dataset, listed, dealt.tests, chosen):
-                    by_take.update(tested)
-                    said.update(dict.fromkeys(lines))
-                    progress("Training folds", next(done), len(settings) * len(dealt.tests))
-                outcomes = [by_take[take] for take in sorted(by_take)]
-                found[name] = Report(outcomes, listed.name, name, tuple(said), cautions, read)
+            for setting in own:
+                report = _test_folds(dataset, listed, dealt.tests, setting, on_fold)
+                said = tuple(dict.fromkeys([*notes, *report.notes]))
+                found[setting.name] = replace(report, notes=said, cautions=cautions)
             del dataset  # Free these features before the next are made.
-    reports = [found[setting.name] for setting in settings]
-    first = reports[0]
-    return Comparison(
-        first.outcomes,
-        first.corpus,
-        first.model,
-        first.notes,
-        cautions,
-        read,
-        reports,
-        dealt.by_speaker,
-    )
+    return Comparison.of([found[setting.name] for setting in settings], dealt.by_speaker)

@@ -1,4 +1,4 @@
-"""Test a model on a corpus."""
+"""Test a model on a corpus, or two on the same one."""
 
 import os
 from collections.abc import Sequence
@@ -8,8 +8,8 @@ import numpy as np
 
 from recognizer import corpora
 from recognizer.corpora import Utterance
-from recognizer.evaluation.outcomes import Answer, outcomes_of
-from recognizer.evaluation.report import Report
+from recognizer.evaluation.outcomes import Answer, outcomes_of, size_ranges, word_sizes
+from recognizer.evaluation.report import Comparison, Report
 from recognizer.parallel import Progress, Threads, no_progress, open_workers
 from recognizer.recognition.model import Recognizer, load
 from recognizer.recognition.provenance import Seen
@@ -24,7 +24,7 @@ def _test(
     """Read clips as training does, which gives the fingerprints that the model recorded."""
     # Without its label a noise recording is judged whole, as `recognize` would, and not in pieces.
     unlabelled = [replace(clip, word="") for clip in clips]
-    dataset = read_dataset(unlabelled, model.front_end, Threads(1))
+    dataset = read_dataset(unlabelled, model.acoustics.filterbank, Threads(1))
     results = dataset.recognize(model, range(len(clips)))
     return list(map(Answer.of, results)), dataset.fingerprints, dataset.rates
 
@@ -68,4 +68,24 @@ def evaluate(
             progress("Recognizing", len(answers), len(clips))
     outcomes = outcomes_of(model, clips, answers, np.concatenate(fingerprints))
     cautions = *_cautions(model, clips), *filter(None, [listed.case_clash(model.words)])
-    return Report(outcomes, listed.name, name, listed.notes, cautions, listed.summary(rates))
+    read, sizes = listed.summary(rates), size_ranges(word_sizes(model))
+    return Report(outcomes, listed.name, name, listed.notes, cautions, read, sizes)
+
+
+def compare(
+    first: Recognizer | str | os.PathLike[str],
+    second: Recognizer | str | os.PathLike[str],
+    corpus: corpora.CorpusSource,
+    *,
+    split: str | None = None,
+    pattern: str | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress = no_progress,
+) -> Comparison:
+    """Evaluate two models on the same clips, and test whether their errors differ by chance."""
+    listed, reports = corpora.load(corpus, split, purpose="test", pattern=pattern), []
+    for place, given in ("the first model", first), ("the second model", second):
+        report = evaluate(given, listed, jobs=jobs, scheduler=scheduler, progress=progress)
+        reports.append(replace(report, model=place) if isinstance(given, Recognizer) else report)
+    return Comparison.of(reports)

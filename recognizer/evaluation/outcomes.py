@@ -8,6 +8,7 @@ import numpy as np
 
 from recognizer.corpora import Utterance
 from recognizer.evaluation.statistics import wilson
+from recognizer.features.transforms import MFCC
 from recognizer.recognition.model import Recognizer
 from recognizer.recognition.provenance import Seen
 from recognizer.recognition.results import Result
@@ -84,6 +85,17 @@ def outcomes_of(
             clips, answers, seen.clips(fingerprints).tolist(), strict=True
         )
     ]
+
+
+def word_sizes(model: Recognizer) -> list[tuple[int, int]]:
+    """Return each word's states, and the Gaussians of the largest of them."""
+    parts = (word.emissions.parts[MFCC] for word in model.acoustics.words)
+    return [(own.states, int(np.count_nonzero(own.arrays[0], axis=1).max())) for own in parts]
+
+
+def size_ranges(sizes: Iterable[tuple[int, int]]) -> dict[str, tuple[int, int]]:
+    columns = zip(("states", "mixtures"), zip(*sizes, strict=True), strict=True)
+    return {name: (min(own), max(own)) for name, own in columns}
 
 
 class Tally(NamedTuple):

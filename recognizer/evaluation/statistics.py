@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
-Z95 = 1.959963984540054
+SIGN_PATTERNS = 1 << 16  # All of them for up to 16 groups, and so many random ones for more.
 CALIBRATION_BINS = 10
 
 
@@ -18,12 +19,13 @@ class Bin(NamedTuple):
     accuracy: float
 
 
-def wilson(successes: float, trials: float) -> tuple[float, float]:
+@lru_cache(4096)
+def wilson(successes: int, trials: int) -> tuple[float, float]:
     """Return Wilson's 95% interval for a proportion."""
-    centre = successes + Z95**2 / 2
-    half = Z95 * math.sqrt(successes * (trials - successes) / (trials or 1) + Z95**2 / 4)
-    low, high = (centre - half) / (trials + Z95**2), (centre + half) / (trials + Z95**2)
-    return low if successes else 0.0, high if successes < trials else 1.0
+    from scipy.stats import binomtest
+
+    low, high = binomtest(successes, trials).proportion_ci(method="wilson") if trials else (0, 1)
+    return float(low), float(high)
 
 
 def clustered(successes: np.ndarray, trials: np.ndarray) -> tuple[float, float]:
@@ -32,34 +34,32 @@ def clustered(successes: np.ndarray, trials: np.ndarray) -> tuple[float, float]:
     It is Wilson's, on the number of independent trials that would vary as much as these groups
     do. Student's t allows for that variance being estimated from few groups.
     """
-    from scipy.special import stdtrit
+    from scipy.stats import norm, t
 
     groups, total = len(trials), int(trials.sum())
     share = successes.sum() / total
     variance = groups / (groups - 1) * ((successes - share * trials) ** 2).sum() / total**2
     worth = min(share * (1 - share) / variance, total) if variance > 0 else total
-    worth *= (Z95 / stdtrit(groups - 1, 0.975)) ** 2
-    low, high = wilson(share * worth, worth)
-    return float(low), float(high)
+    worth = max(round(worth * (norm.ppf(0.975) / t.ppf(0.975, groups - 1)) ** 2), 1)
+    # scipy takes whole counts, so each end comes from the whole count on its side.
+    return wilson(math.floor(share * worth), worth)[0], wilson(math.ceil(share * worth), worth)[1]
 
 
 def mcnemar(wins: int, losses: int) -> float:
     """Return the exact two-sided p-value, from the clips that only one of two systems got right."""
-    from scipy.special import bdtr
+    from scipy.stats import binomtest
 
-    return min(1.0, 2 * float(bdtr(min(wins, losses), wins + losses, 0.5))) if wins + losses else 1
+    return float(binomtest(wins, wins + losses).pvalue) if wins + losses else 1.0
 
 
 def sign_flip(differences: np.ndarray) -> float:
-    """Return the two-sided p-value of the sum of whole-numbered differences, one a group.
+    """Return the two-sided p-value of the sum of differences, one a group, under random signs."""
+    from scipy.stats import permutation_test
 
-    It is exact: the sum's distribution under random signs is built one group at a time.
-    """
-    chances = np.ones(1)
-    for size in np.abs(differences[differences != 0]).tolist():
-        chances = (np.pad(chances, (0, size)) + np.pad(chances, (size, 0))) / 2
-    sums = 2 * np.arange(len(chances)) - (len(chances) - 1)
-    return min(1.0, float(chances[np.abs(sums) >= abs(differences.sum())].sum()))
+    if len(changed := differences[differences != 0]) < 2:
+        return 1.0
+    options: dict[str, Any] = {"n_resamples": SIGN_PATTERNS, "batch": 1024, "rng": 0}
+    return float(permutation_test([changed], np.sum, permutation_type="samples", **options).pvalue)
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

@@ -11,8 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from recognizer.features.settings import FrontEnd
-from recognizer.features.spectra import band_edges_hz, emphasis
+from recognizer.features.filterbank import Filterbank
 from recognizer.ragged import Ragged
 
 NOISE_FRAMES = 4096
@@ -194,13 +193,14 @@ def vary(
     power: np.ndarray,
     ragged: Ragged,
     spoken: np.ndarray,
-    front_end: FrontEnd,
+    filterbank: Filterbank,
     how: Augmentation,
     rng: np.random.Generator,
 ) -> Varied:
     """Return one changed copy of each clip. ``spoken`` marks the frames of the words."""
-    draw, hz = _Draws(rng, len(ragged), front_end.bands), band_edges_hz(front_end)[1:-1]
-    loudness = power @ (1 / emphasis(front_end, hz)).astype(np.float32)
+    front_end, hz = filterbank.front_end, filterbank.hz.astype(float)
+    draw = _Draws(rng, len(ragged), front_end.bands)
+    loudness = power @ (1 / filterbank.emphasis(hz)).astype(np.float32)
     margin = round(0.14 / front_end.frame_seconds)
     rows, added, ragged = _retime(loudness, ragged, spoken, how, draw, margin)
 

@@ -7,8 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from recognizer.audio import Audio
+from recognizer.features.filterbank import Filterbank
 from recognizer.features.settings import FrontEnd
-from recognizer.features.spectra import Spectrum
+from recognizer.features.spectra import Spectrum, spectra
 from recognizer.ragged import Ragged
 
 LEAST_POWER = np.float32(1e-30)
@@ -31,6 +33,11 @@ class Speech(NamedTuple):
     stop: np.ndarray
     pause_seconds: np.ndarray  # The longest pause between two syllables.
     faults: np.ndarray  # Why a clip cannot be a word: an index into FAULTS, 0 if it can.
+
+    def seconds(self, frames: np.ndarray, frame_seconds: float) -> np.ndarray:
+        """Return when in its recording each clip's frame begins. Clips lie on the last axis."""
+        times = (frames - 0.5) * frame_seconds + self.origin_seconds
+        return np.minimum(np.maximum(times, 0).round(3), self.duration_seconds)
 
     def select(self, clips: np.ndarray) -> Speech:
         rows, ragged = self.ragged.select(clips)
@@ -105,3 +112,7 @@ def find_speech(clips: Sequence[Spectrum], front_end: FrontEnd) -> Speech:
         pauses * seconds,
         np.where(peak < 1e-16, SILENT, np.where(steady, STEADY, brief * BRIEF)),
     )
+
+
+def speech_in(recordings: Sequence[Audio], filterbank: Filterbank) -> Speech:
+    return find_speech(list(spectra(recordings, filterbank)), filterbank.front_end)

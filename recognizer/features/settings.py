@@ -20,6 +20,7 @@ RANGES = {
     "low_hz": (0, 1000),
     "high_fraction": (0.5, 1),
     "cepstra": (2, 40),
+    "deltas": (0, 2),
     "network_cepstra": (2, 40),
     "compression": (0, 0.5),
     "dynamic_range_db": (10, 120),
@@ -43,7 +44,8 @@ class FrontEnd:
     low_hz: float = 60
     high_fraction: float = 0.95  # Of the Nyquist frequency: resamplers roll off above it.
     slaney: bool = False  # Slaney's mel scale and equal-area filters, in place of HTK's.
-    cepstra: int = 13  # Used with their deltas and accelerations.
+    cepstra: int = 13
+    deltas: int = 2  # 2: with their deltas and accelerations. 1: with deltas. 0: alone.
     network_cepstra: int = 20  # Fed to the learned stream of the accurate recipe.
     compression: float = 0.07  # The Box-Cox exponent on band power; 0 gives decibels.
     dynamic_range_db: float = 70

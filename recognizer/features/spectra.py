@@ -1,54 +1,25 @@
 """Samples to mel band power."""
 
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from recognizer.audio import Audio, resample
+from recognizer.features.filterbank import Filterbank
 from recognizer.features.settings import FrontEnd
 from recognizer.ragged import Ragged
 
 GROUP_SAMPLES = 1 << 18
 BLOCK_SAMPLES = 1 << 16  # Of frames, at once: they should stay in the L2 cache.
 FLAT = 1e-5  # Of the samples' range.
-SLANEY_STEP = np.log(6.4) / 27  # Slaney's scale is linear to 1 kHz (15 mel), then logarithmic.
 
 
 class Spectrum(NamedTuple):
     power: np.ndarray  # (frames, bands)
     origin_seconds: float  # Where in the recording the first frame is centred.
     duration_seconds: float  # Of the whole recording.
-
-
-def band_edges_hz(front_end: FrontEnd) -> np.ndarray:
-    """Return the ``bands + 2`` corners of the triangular filters."""
-    hz = np.array([front_end.low_hz, front_end.high_fraction * front_end.rate / 2])
-    blend = np.linspace([1, 0], [0, 1], front_end.bands + 2).T
-    if not front_end.slaney:
-        return 700 * np.expm1(np.log1p(hz / 700) @ blend)
-    ends = 0.015 * np.minimum(hz, 1000) + np.log(np.maximum(hz, 1000) / 1000) / SLANEY_STEP
-    mel = ends @ blend
-    return np.minimum(mel, 15) / 0.015 * np.exp(SLANEY_STEP * np.maximum(mel - 15, 0))
-
-
-def emphasis(front_end: FrontEnd, hz: np.ndarray) -> np.ndarray:
-    """Return the power gain of the pre-emphasis filter."""
-    return np.abs(1 - front_end.preemphasis * np.exp(-2j * np.pi * hz / front_end.rate)) ** 2
-
-
-@lru_cache(16)
-def _matrices(front_end: FrontEnd) -> tuple[np.ndarray, np.ndarray]:
-    """Return the Hann window and the (bins, bands) filterbank, which includes pre-emphasis."""
-    size, edges = front_end.window, band_edges_hz(front_end)
-    hz = np.arange(size // 2 + 1)[:, None] * front_end.rate / size
-    rising, falling = (hz - edges[:-2]) / np.diff(edges)[:-1], (edges[2:] - hz) / np.diff(edges)[1:]
-    filters = np.maximum(np.minimum(rising, falling), 0) * emphasis(front_end, hz)
-    if front_end.slaney:
-        filters *= 2 / (edges[2:] - edges[:-2])
-    return np.hanning(size + 1)[:-1].astype(np.float32), (filters * size**2).astype(np.float32)
 
 
 def _without_padding(samples: np.ndarray) -> tuple[np.ndarray, int]:
@@ -76,9 +47,9 @@ def _cleaned(audio: Audio, front_end: FrontEnd) -> tuple[np.ndarray, float]:
 
 
 def _transform(
-    clips: list[tuple[np.ndarray, float, float]], front_end: FrontEnd
+    clips: list[tuple[np.ndarray, float, float]], filterbank: Filterbank
 ) -> Iterator[Spectrum]:
-    window, filters = _matrices(front_end)
+    front_end, window, filters = filterbank.front_end, filterbank.window, filterbank.matrix
     size, hop, gap = len(window), front_end.hop, np.zeros(len(window), np.float32)
     joined = np.concatenate([gap, *(part for clip in clips for part in (clip[0], gap))])
     lengths = np.array([len(clip[0]) for clip in clips])
@@ -98,22 +69,22 @@ def _transform(
         yield Spectrum(power[first:stop], *clip[1:])
 
 
-def spectra(recordings: Iterable[Audio], front_end: FrontEnd) -> Iterator[Spectrum]:
+def spectra(recordings: Iterable[Audio], filterbank: Filterbank) -> Iterator[Spectrum]:
     """Yield each recording's mel band power.
 
     Short clips are transformed together: long numpy calls let threads run side by side.
     """
     waiting, size = [], 0
     for audio in recordings:
-        waiting.append((*_cleaned(audio, front_end), len(audio.samples) / audio.rate))
+        waiting.append((*_cleaned(audio, filterbank.front_end), len(audio.samples) / audio.rate))
         size += len(waiting[-1][0])
         if size >= GROUP_SAMPLES:
-            yield from _transform(waiting, front_end)
+            yield from _transform(waiting, filterbank)
             waiting, size = [], 0
     if waiting:
-        yield from _transform(waiting, front_end)
+        yield from _transform(waiting, filterbank)
 
 
-def spectrum(audio: Audio, front_end: FrontEnd) -> Spectrum:
+def spectrum(audio: Audio, filterbank: Filterbank) -> Spectrum:
     """Return one recording's mel band power."""
-    return next(spectra([audio], front_end))
+    return next(spectra([audio], filterbank))

@@ -1,74 +1,103 @@
-"""Cepstra to a stream's features. Deltas and learned features are both stacks of layers."""
+"""What turns band power into a stream's frames, and how a model file holds it."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from recognizer.features.cepstra import cepstra
+from recognizer.features.layers import Layer, apply, offsets
 from recognizer.features.settings import FrontEnd
 from recognizer.ragged import Ragged
 
-STEP_SECONDS = 0.02  # Layers look at neighbours this far apart, whatever the hop.
+MFCC, LEARNED = "mfcc", "learned"  # The names of streams. Every model has the first.
+MOST_REACH = 1000  # Frames
 
 
-class Layer(NamedTuple):
-    """An affine map of the frames at some offsets from each frame."""
+@dataclass(frozen=True, eq=False)
+class Bands:
+    """The mel band power of some clips: what every transform starts from."""
 
-    offsets: tuple[int, ...]
-    weight: np.ndarray  # (offsets * inputs, pool * outputs)
-    bias: np.ndarray  # (pool * outputs,)
-    rectify: bool = False
-    pool: int = 1  # Each output is the largest of this many.
-    residual: bool = False  # The input is added to the output.
+    power: np.ndarray  # (frames, bands)
+    ragged: Ragged
+    front_end: FrontEnd
 
-
-class Trace(NamedTuple):
-    """What back-propagation needs of one layer's forward pass."""
-
-    spliced: np.ndarray
-    active: np.ndarray | None  # (pool, frames, outputs): where a rectified output came from
+    @cached_property
+    def cepstra(self) -> np.ndarray:
+        return cepstra(self.power, self.ragged, self.front_end)
 
 
-def offsets(front_end: FrontEnd, *steps: int) -> tuple[int, ...]:
-    return tuple(step * max(round(STEP_SECONDS / front_end.hop_seconds), 1) for step in steps)
+class Transform(ABC):
+    """A model file names a transform by its ``KIND``, and holds its settings and tensors."""
+
+    KIND: ClassVar[str]
+
+    @abstractmethod
+    def __call__(self, bands: Bands) -> np.ndarray:
+        """Return (frames, dimensions) float32 features."""
+
+    @abstractmethod
+    def dimensions(self, front_end: FrontEnd) -> int:
+        """Return the size of a frame. Raises ``ValueError`` if the parts do not fit each other."""
+
+    @abstractmethod
+    def stored(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        """Return settings, as JSON values, and tensors."""
+
+    @classmethod
+    @abstractmethod
+    def restored(cls, settings: Mapping[str, Any], tensors: Mapping[str, np.ndarray]) -> Self:
+        """Undo ``stored``."""
 
 
-def splice(values: np.ndarray, ragged: Ragged, at: tuple[int, ...], repeat: bool) -> np.ndarray:
-    """Put each frame's neighbours side by side. Past a clip's edge: that edge, or else zeros."""
-    if at == (0,):
-        return values
-    rows = ragged.window(at, repeat)
-    spliced = values.take(rows, axis=0)
-    if not repeat:
-        spliced[rows < 0] = 0
-    return spliced.reshape(len(values), -1)
+@dataclass(frozen=True, eq=False)
+class Layers(Transform):
+    """A stack of layers over the cepstra. Deltas are one such layer, and a network is several."""
+
+    KIND = "layers"
+    layers: Sequence[Layer]
+
+    def __call__(self, bands: Bands) -> np.ndarray:
+        return apply(self.layers, bands.cepstra, bands.ragged)
+
+    def dimensions(self, front_end: FrontEnd) -> int:
+        width = front_end.width
+        for at, weight, bias, _, pool, residual in self.layers:
+            whole = all(type(n) is int and abs(n) <= MOST_REACH for n in (pool, *at)) and pool > 0
+            fits = bias.ndim == 1 and weight.shape == (len(at) * width, len(bias))
+            if not (whole and fits) or len(bias) % pool or (residual and len(bias) != width * pool):
+                raise ValueError("a layer does not fit the one before it")
+            width = len(bias) // pool
+        return width
+
+    def stored(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        entries = [layer._asdict() for layer in self.layers]
+        tensors: dict[str, np.ndarray] = {}
+        for index, entry in enumerate(entries):
+            tensors |= {f"{index}.{name}": entry.pop(name) for name in ("weight", "bias")}
+        return {"layers": entries}, tensors
+
+    @classmethod
+    def restored(cls, settings: Mapping[str, Any], tensors: Mapping[str, np.ndarray]) -> Self:
+        layers = []
+        for index, entry in enumerate(settings["layers"]):
+            arrays = {name: tensors[f"{index}.{name}"] for name in ("weight", "bias")}
+            layers.append(Layer(**entry | arrays | {"offsets": tuple(entry["offsets"])}))
+        return cls(layers)
 
 
-def apply(
-    layers: Sequence[Layer], values: np.ndarray, ragged: Ragged, traces: list[Trace] | None = None
-) -> np.ndarray:
-    """Run the layers, appending to ``traces`` if it is given."""
-    for index, layer in enumerate(layers):
-        spliced = splice(values, ragged, layer.offsets, repeat=index == 0)
-        # (pool, frames, outputs), so that pooling runs over whole planes.
-        weights = layer.weight.reshape(len(layer.weight), layer.pool, -1).swapaxes(0, 1)
-        sums = spliced @ weights
-        sums += layer.bias.reshape(layer.pool, 1, -1)
-        out = sums[0] if layer.pool == 1 else sums.max(axis=0)
-        if layer.rectify:
-            out = out.clip(0, np.inf)
-        if traces is not None:
-            traces.append(Trace(spliced, sums == out if layer.rectify else None))
-        if layer.residual:
-            out += values
-        values = out
-    return values
+KINDS: dict[str, type[Transform]] = {kind.KIND: kind for kind in (Layers,)}
 
 
-def deltas(front_end: FrontEnd, mean: np.ndarray, deviation: np.ndarray) -> Layer:
-    """Return the layer that gives standardised cepstra, their deltas and their accelerations."""
-    taps = np.array([[0, 0, 1, 0, 0], [0, -1, 0, 1, 0], [1, 0, -2, 0, 1]]).T
+def deltas(front_end: FrontEnd, mean: np.ndarray, deviation: np.ndarray) -> Layers:
+    """Return what gives standardised cepstra, and then their deltas and accelerations if asked."""
+    taps = np.array([[0, 0, 1, 0, 0], [0, -1, 0, 1, 0], [1, 0, -2, 0, 1]])[: 1 + front_end.deltas].T
     weight = np.kron(taps, np.diag(1 / deviation)[:, : front_end.cepstra])
     bias = -np.tile(mean, len(taps)) @ weight
     at = offsets(front_end, -2, -1, 0, 1, 2)
-    return Layer(at, weight.astype(np.float32), bias.astype(np.float32))
+    return Layers([Layer(at, weight.astype(np.float32), bias.astype(np.float32))])

@@ -36,6 +36,7 @@ class WordClassifier(ClassifierMixin, BaseEstimator):
         features: FrontEnd | str = "default",
         states: int | None = None,
         mixtures: int | None = None,
+        mmi: bool | None = None,
         seed: int = 0,
         jobs: int | None = None,
     ) -> None:
@@ -44,6 +45,7 @@ class WordClassifier(ClassifierMixin, BaseEstimator):
         self.features = features
         self.states = states
         self.mixtures = mixtures
+        self.mmi = mmi
         self.seed = seed
         self.jobs = jobs
 
@@ -82,13 +84,7 @@ class WordClassifier(ClassifierMixin, BaseEstimator):
             Utterance(name, f"{place:0{width}}", speaker, samples=samples, rate=rate)
             for (name, samples, rate), place, speaker in zip(clips, places, speakers, strict=True)
         ]
-        # A grid made with numpy holds numpy's integers, which a model's JSON cannot.
-        sizes: dict[str, Any] = {
-            "states": self.states,
-            "mixtures": self.mixtures,
-            "seed": self.seed,
-        }
-        sizes = {k: int(v) if isinstance(v, np.integer) else v for k, v in sizes.items()}
+        sizes: dict[str, Any] = {k: getattr(self, k) for k in ("states", "mixtures", "mmi", "seed")}
         self.model_ = train(takes, self.recipe, features=self.features, jobs=self.jobs, **sizes)
         self.classes_ = classes
         return self

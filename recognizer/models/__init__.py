@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from recognizer.models.chains import MarkovChain
-    from recognizer.models.emissions import Categorical, Emissions
-    from recognizer.models.fitting import fit
-    from recognizer.models.gaussian import Gaussian, GaussianMixture
-    from recognizer.models.gradients import (
+    from recognizer.models.emissions.base import Categorical, Emissions
+    from recognizer.models.emissions.composite import Streams
+    from recognizer.models.emissions.gaussian import Gaussian, GaussianMixture
+    from recognizer.models.estimation.fitting import fit
+    from recognizer.models.estimation.gradients import (
         JointFit,
         MLObjective,
         MMIObjective,
@@ -19,8 +20,8 @@ if TYPE_CHECKING:
         gradient_ml,
         gradient_mmi,
     )
+    from recognizer.models.estimation.learning import Fit, baum_welch, count
     from recognizer.models.hmm import HMM, Path, Prediction, Sample
-    from recognizer.models.learning import Fit, baum_welch, count
     from recognizer.models.topology import Topology, ergodic, left_to_right, parallel
 
 __all__ = [
@@ -37,6 +38,7 @@ __all__ = [
     "Path",
     "Prediction",
     "Sample",
+    "Streams",
     "Topology",
     "ascend",
     "baum_welch",
@@ -51,10 +53,11 @@ __all__ = [
 
 _MODULES = {
     "chains": ("MarkovChain",),
-    "emissions": ("Categorical", "Emissions"),
-    "fitting": ("fit",),
-    "gaussian": ("Gaussian", "GaussianMixture"),
-    "gradients": (
+    "emissions.composite": ("Streams",),
+    "emissions.base": ("Categorical", "Emissions"),
+    "estimation.fitting": ("fit",),
+    "emissions.gaussian": ("Gaussian", "GaussianMixture"),
+    "estimation.gradients": (
         "JointFit",
         "MLObjective",
         "MMIObjective",
@@ -63,7 +66,7 @@ _MODULES = {
         "gradient_mmi",
     ),
     "hmm": ("HMM", "Path", "Prediction", "Sample"),
-    "learning": ("Fit", "baum_welch", "count"),
+    "estimation.learning": ("Fit", "baum_welch", "count"),
     "topology": ("Topology", "ergodic", "left_to_right", "parallel"),
 }
 

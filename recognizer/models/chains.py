@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 
 from recognizer.errors import ParameterError
 from recognizer.models import checks
+from recognizer.models._engine.graph import log_of
 from recognizer.models.discrete import draw, normalise
-from recognizer.models.graph import log_of
 
 MOST_ENTRIES = 10**8  # In a fitted table: 800 MB
 MOST_ORDER = 30  # numpy limits the axes of an array.

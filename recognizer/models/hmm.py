@@ -12,10 +12,9 @@ from numpy.typing import ArrayLike
 from recognizer.errors import ParameterError
 from recognizer.files import FilePath
 from recognizer.models import checks, recursions, storage
+from recognizer.models._engine.graph import log_of
 from recognizer.models.discrete import draw, log_sum, softmax
-from recognizer.models.emissions import Categorical, Emissions
-from recognizer.models.gaussian import Gaussians
-from recognizer.models.graph import log_of
+from recognizer.models.emissions.base import Categorical, Emissions, free_entries
 from recognizer.models.sequences import Batch
 from recognizer.models.topology import Topology
 
@@ -53,7 +52,7 @@ class HMM:
     ) -> None:
         self.topology = Topology(start, transitions, final)
         if not isinstance(emissions, Emissions):
-            kinds = "Categorical, Gaussian or GaussianMixture"
+            kinds = "Categorical, Gaussian, GaussianMixture or Streams"
             raise ParameterError(f"emissions: expected {kinds}, got {type(emissions).__name__}")
         if emissions.states != self.states:
             raise ParameterError(f"emissions: has {emissions.states} states, not {self.states}")
@@ -72,11 +71,16 @@ class HMM:
         """Write a safetensors file, whole or not at all. It replaces only another saved HMM."""
         storage.write(path, self.topology, self.emissions)
 
+    @classmethod
+    def unchecked(cls, topology: Topology, emissions: Emissions) -> HMM:
+        """As ``of``, for parts that are known to fit."""
+        new = object.__new__(cls)
+        new.topology, new.emissions = topology, emissions
+        return new
+
     def rebuilt(self, start: np.ndarray, transitions: np.ndarray, emissions: Emissions) -> HMM:
         """Return a model of the same shape from new parameters, unchecked."""
-        new = object.__new__(HMM)
-        new.topology, new.emissions = self.topology.rebuilt(start, transitions), emissions
-        return new
+        return HMM.unchecked(self.topology.rebuilt(start, transitions), emissions)
 
     def distributions(self) -> dict[str, np.ndarray]:
         """Return the parameters whose rows are probabilities."""
@@ -122,13 +126,8 @@ class HMM:
 
     def free_parameters(self, fixed: Iterable[str] = ()) -> int:
         """Count the numbers that learning can choose: not zeros, nor what a row's sum implies."""
-        sizes = {
-            name: np.count_nonzero(array) - array.size // array.shape[-1]
-            for name, array in self.distributions().items()
-        }
-        if isinstance(own := self.emissions, Gaussians):
-            sizes["means"] = size = np.count_nonzero(own.arrays[0]) * own.dimensions
-            sizes["covariances"] = size * (own.dimensions + 1) // 2 if own.full else size
+        sizes = {"start": free_entries(self.start), "transitions": free_entries(self.transitions)}
+        sizes |= self.emissions.free_parameters()
         held = self.fixed_names(fixed)
         return int(sum(size for name, size in sizes.items() if name not in held))
 
@@ -216,20 +215,20 @@ class HMM:
 
     def _decode(self, batch: Batch) -> list[Path]:
         paths: list[Path] = []
-        for _, (frames, bounds) in batch.chunks(self.states):
+        for _, (frames, ragged) in batch.chunks(self.states):
             scores = self.emissions.score(frames)
-            best, states = recursions.viterbi(self.topology.graph, scores, bounds)
-            parts = (states[first:stop] for first, stop in pairwise(bounds.tolist()))
+            best, states = recursions.viterbi(self.topology.graph, scores, ragged.bounds)
+            parts = (states[first:stop] for first, stop in pairwise(ragged.bounds.tolist()))
             paths += map(Path, parts, best.tolist())
         return paths
 
 
 def score(hmm: HMM, batch: Batch) -> np.ndarray:
     """Return the log-likelihoods of sequences that are checked already."""
-    out = np.empty(len(batch.bounds) - 1)
-    for which, (frames, bounds) in batch.chunks(hmm.states):
+    out = np.empty(len(batch.ragged))
+    for which, (frames, ragged) in batch.chunks(hmm.states):
         scores = hmm.emissions.score(frames)
-        out[which] = log_sum(recursions.forward_ends(hmm.topology.graph, scores, bounds))
+        out[which] = log_sum(recursions.forward_ends(hmm.topology.graph, scores, ragged.bounds))
     return out
 
 

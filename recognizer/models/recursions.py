@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from recognizer.errors import ParameterError
-from recognizer.models import jit, kernels, scaled
-from recognizer.models.graph import Graph, Tiles
-from recognizer.models.lanes import WIDTH
+from recognizer.models._engine import jit, kernels, scaled
+from recognizer.models._engine.graph import Graph, Tiles
+from recognizer.models._engine.lanes import WIDTH
 
 # Smaller posteriors become zero: their products would be denormal, which is slow.
 LEAST_POSTERIOR = {np.dtype(np.float32): 1e-12, np.dtype(np.float64): 1e-100}

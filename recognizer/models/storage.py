@@ -6,37 +6,53 @@ import json
 import os
 import zlib
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import safetensors.numpy
 from safetensors import SafetensorError
 
 from recognizer.errors import ModelError, ParameterError, RecognizerError
-from recognizer.files import FilePath, write_atomically
-from recognizer.models.emissions import Categorical, Emissions
-from recognizer.models.gaussian import Gaussian, GaussianMixture
+from recognizer.files import FilePath
+from recognizer.models.emissions.base import Categorical, Emissions
+from recognizer.models.emissions.composite import Streams
+from recognizer.models.emissions.gaussian import Gaussian, GaussianMixture
 from recognizer.models.topology import Topology
+from recognizer.outputs import SAVED_HMM, is_ours, write_output
 
 KEY, FORMAT = "word-recognizer.hmm", 1
 KINDS = {kind.__name__: kind for kind in (Categorical, Gaussian, GaussianMixture)}
-MARK = f'{{"__metadata__":{{"{KEY}":'.encode()  # How the header begins, after its length
+
+
+def _described(emissions: Emissions, prefix: str = "") -> tuple[Any, dict[str, np.ndarray]]:
+    """Return the kind of emissions, or for streams each one's weight and kind, and the arrays."""
+    if isinstance(emissions, Streams):
+        parts = {name: _described(part, f"{name}.") for name, part in emissions.parts.items()}
+        kinds = {name: [emissions.stream_weights[name], own[0]] for name, own in parts.items()}
+        return kinds, {key: array for _, own in parts.values() for key, array in own.items()}
+    if KINDS.get(kind := type(emissions).__name__) is not type(emissions):
+        raise ModelError(f"cannot write: only {', '.join(KINDS)} and Streams can be saved")
+    return kind, {prefix + name: getattr(emissions, name) for name in emissions.PARAMETERS}
+
+
+def _emissions(kind: Any, arrays: dict[str, np.ndarray], prefix: str = "") -> Any:
+    if isinstance(kind, str):
+        return KINDS[kind](*(arrays[prefix + name] for name in KINDS[kind].PARAMETERS))
+    parts = {name: _emissions(own, arrays, f"{name}.") for name, (_, own) in dict(kind).items()}
+    return Streams(parts, {name: weight for name, (weight, _) in kind.items()})
 
 
 def write(path: FilePath, topology: Topology, emissions: Emissions) -> None:
     """Equal models give equal bytes."""
-    kind = type(emissions).__name__
-    if KINDS.get(kind) is not type(emissions):
-        raise ModelError(f"{path}: cannot write: only {', '.join(KINDS)} emissions can be saved")
-    parts = {name: getattr(topology, name) for name in ("start", "transitions", "final")}
-    parts |= {name: getattr(emissions, name) for name in emissions.PARAMETERS}
+    try:
+        kind, parts = _described(emissions)
+    except ModelError as error:
+        raise ModelError(f"{path}: {error}") from None
+    parts |= {name: getattr(topology, name) for name in ("start", "transitions", "final")}
     arrays = {name: np.ascontiguousarray(part) for name, part in parts.items() if part is not None}
     text = json.dumps({"format": FORMAT, "emissions": kind, "checksum": _checksum(arrays)})
     try:
-        if os.path.isfile(path) and os.path.getsize(path) and not _is_hmm(path):
-            raise ModelError(f"{path}: is not a saved HMM, so it is not replaced")
-        write_atomically(path, safetensors.numpy.save(arrays, {KEY: text}))
-    except OSError as error:
-        raise ModelError(f"{path}: cannot write: {error.strerror}") from error
+        write_output(path, SAVED_HMM, safetensors.numpy.save(arrays, {KEY: text}))
     except RecognizerError as error:
         raise ModelError(str(error)) from error.__cause__
 
@@ -45,7 +61,7 @@ def read(path: FilePath) -> tuple[Topology, Emissions]:
     try:
         if not os.path.isfile(path):
             raise ModelError(f"{path}: {'not a file' if os.path.exists(path) else 'no such file'}")
-        if not _is_hmm(path):
+        if not is_ours(path, SAVED_HMM):
             raise ModelError(f"{path}: is not a saved HMM")
         data = Path(path).read_bytes()
         arrays = safetensors.numpy.load(data)
@@ -58,8 +74,7 @@ def read(path: FilePath) -> tuple[Topology, Emissions]:
             )
         if description["checksum"] != _checksum(arrays):
             raise ModelError(f"{path}: is damaged: its checksum does not match")
-        kind = KINDS[description["emissions"]]
-        emissions = kind(*(arrays[name] for name in kind.PARAMETERS))
+        emissions = _emissions(description["emissions"], arrays)
         topology = Topology(arrays["start"], arrays["transitions"], arrays.get("final"))
         if emissions.states != topology.states:
             raise ModelError(f"{path}: is damaged: its parts differ in their numbers of states")
@@ -70,12 +85,6 @@ def read(path: FilePath) -> tuple[Topology, Emissions]:
         raise ModelError(f"{path}: is damaged: {error}") from error
     except (SafetensorError, ValueError, TypeError, LookupError) as error:
         raise ModelError(f"{path}: is damaged or cut short") from error
-
-
-def _is_hmm(path: FilePath) -> bool:
-    """Look only at how the file begins, so that a damaged HMM still counts as one."""
-    with open(path, "rb") as file:
-        return file.read(8 + len(MARK))[8:] == MARK
 
 
 def _checksum(arrays: dict[str, np.ndarray]) -> int:

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 
 from recognizer.errors import ParameterError
 from recognizer.models import checks
+from recognizer.models._engine.graph import Graph
 from recognizer.models.discrete import normalise
-from recognizer.models.graph import Graph
 
 
 class Topology:

@@ -10,11 +10,11 @@ import numpy as np
 
 from recognizer import audio
 from recognizer.errors import ParameterError
-from recognizer.features.cepstra import cepstra
 from recognizer.features.endpoints import find_speech
+from recognizer.features.filterbank import Filterbank
 from recognizer.features.settings import HIGHEST_CHOSEN_RATE, FrontEnd
-from recognizer.features.spectra import spectrum
-from recognizer.features.transforms import apply, deltas
+from recognizer.features.spectra import Spectrum, spectrum
+from recognizer.features.transforms import Bands, deltas
 from recognizer.ragged import Ragged
 
 if TYPE_CHECKING:
@@ -46,19 +46,25 @@ def read_clip(clip: Clip, rate: int | None = None) -> audio.Audio:
     raise ParameterError("samples need their rate, as in recognize(samples, rate=16000)")
 
 
+def timed_mfcc(
+    recording: audio.Audio, front_end: FrontEnd, trim: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return when each frame is centred, in seconds, and the frames of ``mfcc``."""
+    front_end = replace(front_end, rate=front_end.rate or min(recording.rate, HIGHEST_CHOSEN_RATE))
+    power, origin, duration = spectrum(recording, Filterbank.of(front_end))
+    if trim:
+        speech = find_speech([Spectrum(power, origin, duration)], front_end)
+        power, origin = speech.power, speech.origin_seconds[0]
+    transform = deltas(front_end, np.zeros(front_end.width), np.ones(front_end.width))
+    frames = transform(Bands(power, Ragged.of([len(power)]), front_end))
+    return origin + front_end.frame_seconds * np.arange(len(frames)), frames
+
+
 def mfcc(
     clip: Clip,
     rate: int | None = None,
     features: FrontEnd | str | os.PathLike[str] = "default",
     trim: bool = True,
 ) -> np.ndarray:
-    """Return (frames, 3 * cepstra) MFCCs, deltas and accelerations of a clip's spoken part."""
-    recording, front_end = read_clip(clip, rate), FrontEnd.load(features)
-    front_end = replace(front_end, rate=front_end.rate or min(recording.rate, HIGHEST_CHOSEN_RATE))
-    whole = spectrum(recording, front_end)
-    if trim:
-        power, ragged = find_speech([whole], front_end)[:2]
-    else:
-        power, ragged = whole.power, Ragged.of([len(whole.power)])
-    layer = deltas(front_end, np.zeros(front_end.width), np.ones(front_end.width))
-    return apply([layer], cepstra(power, ragged, front_end), ragged)
+    """Return a clip's spoken part as frames of MFCCs, and by default deltas and accelerations."""
+    return timed_mfcc(read_clip(clip, rate), FrontEnd.load(features), trim)[1]

@@ -1,59 +1,38 @@
-"""From emissions to evidence that the best word was really said, and on to a confidence."""
+"""From scores to a result: the best word with its confidence, or the reason for no word."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
-from recognizer.ragged import Ragged
-from recognizer.recognition.acoustics import OTHER, SILENCE, Acoustics
+from recognizer.decoding.words import Word
+from recognizer.features.endpoints import FAULTS, SILENT, Speech
+from recognizer.fitted import Rules
+from recognizer.recognition.scoring import Scores
 
-
-class Scores(NamedTuple):
-    log_likelihoods: np.ndarray  # (clips, words)
-    evidence: np.ndarray  # (clips,)
-    first: np.ndarray  # The frames that the best word's best path spends in the word.
-    stop: np.ndarray
-    stray: np.ndarray  # How much speech lies outside those frames, as a share of that inside.
-
-
-def score(acoustics: Acoustics, features: list[np.ndarray], ragged: Ragged) -> Scores:
-    """Score every word, and weigh the best one against the background and its rivals."""
-    parts = [_score(acoustics, *batch) for batch in acoustics.emission_batches(features, ragged)]
-    return Scores(*map(np.concatenate, zip(*parts, strict=True)))
-
-
-def _score(acoustics: Acoustics, emissions: np.ndarray, ragged: Ragged) -> Scores:
-    log_likelihoods = acoustics.log_likelihoods(emissions, ragged)
-    winners = log_likelihoods.argmax(axis=1)
-    path = acoustics.align(emissions, ragged, winners)
-    spoken = path != SILENCE
-    first, stop = ragged.span(spoken)
-    frames = stop - first
-    # Each frame counts for beating the background, and against for trailing the best state of all.
-    on_path, best = emissions[np.arange(len(path)), path], emissions.max(axis=1)
-    merit = 2 * on_path - np.maximum(emissions[:, SILENCE], emissions[:, OTHER]) - best
-    # Within the word, average over states as well as frames: a near miss hurries past its faults.
-    visits = np.cumsum((np.diff(path, prepend=-1) != 0) | (ragged.positions == 0))
-    states = np.diff(acoustics.columns)[winners]
-    by_frame, by_state = (
-        ragged.spread(1 / frames),
-        ragged.spread(1 / states) / np.bincount(visits)[visits],
-    )
-    fit = ragged.sum(merit * np.where(spoken, (by_frame + by_state) / 2, by_frame))
-    ranked = np.sort(log_likelihoods, axis=1)
-    margin = (ranked[:, -1] - ranked[:, -2]) / frames if ranked.shape[1] > 1 else np.abs(fit)
-    evidence = fit + 0.5 * np.log(margin + 0.1)
-    speech = best - emissions[:, SILENCE]
-    stray = ragged.sum(speech * ~spoken) / (ragged.sum(speech * spoken) + 1)
-    return Scores(log_likelihoods, evidence, first, stop, stray)
+SEVERAL = "seems to hold several words; use `listen` for those"
 
 
 def logistic(odds: np.ndarray | float) -> np.ndarray:
     return np.exp(-np.logaddexp(0, -odds))
+
+
+class Heard(NamedTuple):
+    """What is known of one clip before its best word is accepted or not."""
+
+    fault: int  # Why it cannot be a word: an index into FAULTS, 0 if it can.
+    confidence: float
+    loud_seconds: float
+    pause_seconds: float  # The longest that has speech on both sides.
+    start: float
+    end: float
+
+    @property
+    def is_silent(self) -> bool:
+        return self.fault == SILENT
 
 
 @dataclass(frozen=True)
@@ -64,9 +43,36 @@ class Decision:
     offset: float
     threshold: float
     word_thresholds: Mapping[str, float] = field(default_factory=dict)
+    rules: Rules = field(default_factory=Rules)
 
     def confidence(self, evidence: np.ndarray) -> np.ndarray:
         return logistic(self.slope * evidence + self.offset)
 
     def threshold_for(self, word: str) -> float:
         return self.word_thresholds.get(word, self.threshold)
+
+    def measure(self, speech: Speech, scores: Scores, frame_seconds: float) -> Iterator[Heard]:
+        """Bring each clip's scores into seconds and a confidence."""
+        loud, spoken = speech.stop - speech.first, scores.stop - scores.first
+        # A pause parts two words only with speech on both sides, not a breath or a far voice.
+        parted = (spoken > self.rules.bridged_share * loud) | (
+            scores.stray > self.rules.stray_share
+        )
+        times = speech.seconds(np.array([scores.first, scores.stop]), frame_seconds)
+        confidence = self.confidence(scores.evidence)
+        columns = speech.faults, confidence, loud * frame_seconds, speech.pause_seconds * parted
+        return map(Heard, *(column.tolist() for column in (*columns, *times)))
+
+    def verdict(self, heard: Heard, word: Word, allowed_pause: float) -> tuple[str | None, float]:
+        """Return why the best word is rejected, or None, and the confidence to report."""
+        spare, threshold = self.rules.spare_pause_seconds, self.threshold_for(word.name)
+        if heard.fault:
+            return FAULTS[heard.fault], 0.0
+        if heard.pause_seconds > max(word.pause_seconds + spare, allowed_pause):
+            return SEVERAL, 0.0
+        if heard.confidence >= threshold:
+            return None, heard.confidence
+        if heard.loud_seconds > self.rules.long_share * word.seconds + spare:
+            return SEVERAL, heard.confidence
+        doubt = f"confidence {heard.confidence:.3f} is under {threshold:.3f}"
+        return f"not sure of any word: {doubt}", heard.confidence

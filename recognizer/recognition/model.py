@@ -14,22 +14,24 @@ import numpy as np
 
 from recognizer.audio import Audio
 from recognizer.errors import AudioError, ParameterError
-from recognizer.features.endpoints import FAULTS, SILENT, Speech, find_speech
+from recognizer.features.endpoints import Speech, find_speech, speech_in
 from recognizer.features.settings import FrontEnd
-from recognizer.features.spectra import spectra, spectrum
+from recognizer.features.spectra import spectra
+from recognizer.features.transforms import MFCC
 from recognizer.labels import spellings
+from recognizer.models.discrete import log_sum, normalise
+from recognizer.models.emissions.gaussian import GaussianMixture
+from recognizer.models.hmm import HMM
 from recognizer.parallel import one_blas_thread, open_workers
 from recognizer.recognition import storage
-from recognizer.recognition.acoustics import Acoustics, Word
+from recognizer.recognition.acoustics import Acoustics
 from recognizer.recognition.clips import Clip, path_of, read_clip
-from recognizer.recognition.decision import Decision, score
+from recognizer.recognition.decision import Decision
 from recognizer.recognition.results import Result
+from recognizer.recognition.scoring import score
 
 BATCH_CLIPS = 128
 BATCH_FRAMES = 8192
-SPARE_PAUSE_SECONDS = 0.2  # A pause this much longer than a word's own parts two words.
-STRAY_SPEECH = 0.3
-SEVERAL = "seems to hold several words; use `listen` for those"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -59,6 +61,39 @@ class Recognizer:
             known = ", ".join(self.words[:12]) + (", ..." if len(self.words) > 12 else "")
             raise ParameterError(f"the model has no word {word!r}; it has {known}") from None
 
+    def hmm(self, word: str) -> HMM:
+        """Return a word's HMM, over the frames of ``features``."""
+        own = self.acoustics.words[self.index(word)]
+        exact = own.emissions.mapped(
+            lambda _, part: GaussianMixture(_rescaled(part.arrays[0]), *part.arrays[1:])
+        )
+        emissions = exact if len(exact.parts) > 1 else exact.parts[MFCC]
+        return HMM(own.hmm.start, _rescaled(own.hmm.transitions), emissions, own.hmm.final)
+
+    def speech(self, clip: Clip, rate: int | None = None) -> Speech:
+        """Return the band power of a clip's speech, with a margin."""
+        return speech_in([read_clip(clip, rate)], self.acoustics.filterbank)
+
+    def timed_features(
+        self, clip: Clip, rate: int | None = None, trim: bool = True
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return when each frame is centred, in seconds, and the frames of ``features``."""
+        with one_blas_thread():
+            speech, kept = self.speech(clip, rate), slice(None)
+            frames = self.acoustics.features(speech.power, speech.ragged)
+            if trim:
+                scores = score(self.acoustics, self.decision.rules, frames, speech.ragged)
+                kept = slice(scores.first[0], scores.stop[0])
+        seconds = speech.origin_seconds + self.front_end.frame_seconds * np.arange(len(frames))
+        return seconds[kept], frames[kept]
+
+    def features(self, clip: Clip, rate: int | None = None, trim: bool = True) -> np.ndarray:
+        """Return a clip's (frames, dimensions) features, with all the streams side by side.
+
+        ``trim`` drops the silence that recognition finds around the word, as ``hmm`` has none.
+        """
+        return self.timed_features(clip, rate, trim)[1]
+
     def with_threshold(self, threshold: float, word: str | None = None) -> Recognizer:
         """Return a copy that needs this confidence to accept any word, or one word."""
         if not 0 <= threshold <= 1:
@@ -76,7 +111,7 @@ class Recognizer:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model. It replaces only another model, which a failure leaves whole."""
-        storage.write(path, self.acoustics, self.decision, self.training)
+        storage.write(path, self.to_bytes())
 
     def recognize(
         self,
@@ -92,8 +127,7 @@ class Recognizer:
         counts as parting two words. Raises ``AudioError`` if the clip cannot be read.
         """
         with one_blas_thread():
-            heard = spectrum(read_clip(clip, rate), self.front_end)
-            (result,) = self.decide(find_speech([heard], self.front_end), word, pause_seconds)
+            (result,) = self.decide(self.speech(clip, rate), word, pause_seconds)
         result.path = path_of(clip)
         return result
 
@@ -133,49 +167,27 @@ class Recognizer:
         self, speech: Speech, word: str | None = None, pause_seconds: float = 0
     ) -> list[Result]:
         """Score trimmed clips, and accept or reject each one's best word."""
-        acoustics, ragged = self.acoustics, speech.ragged
-        scores = score(acoustics, acoustics.features(speech.power, ragged), ragged)
-        table, seconds = scores.log_likelihoods, self.front_end.frame_seconds
-        best, peak = table.argmax(axis=1), table.max(axis=1)
-        times = (np.array([scores.first, scores.stop]) - 0.5) * seconds + speech.origin_seconds
-        # A pause parts two words only with speech on both sides, not a breath or a far voice.
-        bridged = scores.stop - scores.first > 0.75 * (speech.stop - speech.first)
-        both_speech = bridged | (scores.stray > STRAY_SPEECH)
-        columns = (
-            best,
-            speech.faults,
-            speech.pause_seconds * ((speech.pause_seconds > pause_seconds) & both_speech),
-            (speech.stop - speech.first) * seconds,
-            self.decision.confidence(scores.evidence),
-            peak if word is None else table[:, self.index(word)],
-            peak + np.log(np.exp(table - peak[:, None]).sum(axis=1)),
-            *np.minimum(np.maximum(times, 0).round(3), speech.duration_seconds),
-        )
-        results, rows = [], zip(table, *(column.tolist() for column in columns), strict=True)
-        for row, index, fault, pause, extent, confidence, clamped, free, start, end in rows:
-            if fault == SILENT:
-                results.append(Result(reason=FAULTS[fault]))
-                continue
-            own, reason = acoustics.words[index], FAULTS[fault]
-            if not reason and pause > own.pause_seconds + SPARE_PAUSE_SECONDS:
-                reason = SEVERAL
-            confidence = 0.0 if reason else confidence
-            reason = reason or self._doubt(own, confidence, extent)
-            name = None if reason else own.name
-            results.append(
-                Result(
-                    None, name, reason, confidence, clamped, free, start, end, None, self.words, row
-                )
-            )
+        acoustics, decision = self.acoustics, self.decision
+        features = acoustics.features(speech.power, speech.ragged)
+        scores = score(acoustics, decision.rules, features, speech.ragged)
+        table, clamped = scores.log_likelihoods, None if word is None else self.index(word)
+        measured = decision.measure(speech, scores, self.front_end.frame_seconds)
+        columns = table, table.argmax(axis=1).tolist(), log_sum(table).tolist(), measured
+        results = []
+        for row, best, free, heard in zip(*columns, strict=True):
+            reason, confidence = decision.verdict(heard, acoustics.words[best], pause_seconds)
+            result = Result(word=None if reason else self.words[best], reason=reason)
+            if not heard.is_silent:
+                result.confidence, result.start, result.end = confidence, heard.start, heard.end
+                result.log_clamped = float(row[best if clamped is None else clamped])
+                result.log_free, result._words, result._log_likelihoods = free, self.words, row
+            results.append(result)
         return results
 
-    def _doubt(self, word: Word, confidence: float, seconds: float) -> str | None:
-        threshold = self.decision.threshold_for(word.name)
-        if confidence >= threshold:
-            return None
-        if seconds > 2 * word.seconds + SPARE_PAUSE_SECONDS:
-            return SEVERAL
-        return f"not sure of any word: confidence {confidence:.3f} is under {threshold:.3f}"
+
+def _rescaled(rows: np.ndarray) -> np.ndarray:
+    """Make probabilities that were rounded to float32 sum to 1 again."""
+    return normalise(rows.astype(float), 0.0)
 
 
 def _recognize_batch(
@@ -190,16 +202,16 @@ def _recognize_batch(
             except AudioError as error:
                 errors[index] = Result(error=str(error))
 
-    judged, waiting, frames = [], [], 0
-    for heard in spectra(readable(), model.front_end):
+    decided, waiting, frames = [], [], 0
+    for heard in spectra(readable(), model.acoustics.filterbank):
         waiting.append(heard)
         frames += len(heard.power)
         if frames >= BATCH_FRAMES:
-            judged += model.decide(find_speech(waiting, model.front_end), word)
+            decided += model.decide(find_speech(waiting, model.front_end), word)
             waiting, frames = [], 0
     if waiting:
-        judged += model.decide(find_speech(waiting, model.front_end), word)
-    remaining = iter(judged)
+        decided += model.decide(find_speech(waiting, model.front_end), word)
+    remaining = iter(decided)
     results = [errors.get(index) or next(remaining) for index in range(len(clips))]
     for result, clip in zip(results, clips, strict=True):
         result.path = path_of(clip)

@@ -1,10 +1,8 @@
-"""The model file: one safetensors file with a JSON description. docs/model-file.md lays it out."""
+"""The model file: one safetensors file with a JSON description and a checksum."""
 
 import json
 import os
 import zlib
-from collections.abc import Mapping
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -13,21 +11,12 @@ from safetensors import SafetensorError, safe_open
 
 from recognizer import shipped
 from recognizer.errors import ModelError
-from recognizer.features.settings import FrontEnd
-from recognizer.features.transforms import Layer
-from recognizer.models.diagonal import DiagonalMixtures
 from recognizer.outputs import MODEL, write_output
-from recognizer.recognition.acoustics import Acoustics, Stream, Word
-from recognizer.recognition.decision import Decision
-from recognizer.recognition.validation import validate
+from recognizer.recognition.format import VERSION, Parts, assemble, take_apart
+from recognizer.recognition.migration import from_format_1
 
-FORMAT_VERSION = 1
 KEY = "word-recognizer"
 MAX_BYTES = 512 << 20
-UNSAVED = ("read", "notes", "left_out")  # They name files, and models get shared.
-MIXTURE_PARTS = ("weights", "means", "variances")
-
-Parts = tuple[Acoustics, Decision, Mapping[str, Any]]
 
 
 def _checksum(description: dict[str, Any], tensors: dict[str, np.ndarray]) -> int:
@@ -37,89 +26,17 @@ def _checksum(description: dict[str, Any], tensors: dict[str, np.ndarray]) -> in
     return checksum
 
 
-def to_bytes(acoustics: Acoustics, decision: Decision, training: Mapping[str, Any]) -> bytes:
+def to_bytes(*parts: Any) -> bytes:
     """Return the file's content. Equal models give equal bytes."""
-    validate(acoustics, decision)
-    tensors = {"transitions": np.concatenate([word.transitions for word in acoustics.words])}
-    for s, (stream, table) in enumerate(zip(acoustics.streams, acoustics.tables, strict=True)):
-        tensors[f"{s}.variance"] = stream.variance
-        for part in MIXTURE_PARTS:
-            tensors[f"{s}.silence.{part}"] = getattr(stream.silence, part)
-            tensors[f"{s}.other.{part}"] = getattr(stream.other, part)
-            tensors[f"{s}.words.{part}"] = getattr(table, part)
-        for index, layer in enumerate(stream.layers):
-            tensors[f"{s}.{index}.weight"], tensors[f"{s}.{index}.bias"] = layer.weight, layer.bias
-    tensors = {name: np.ascontiguousarray(array, np.float32) for name, array in tensors.items()}
-    description = {
-        "format": FORMAT_VERSION,
-        "front_end": asdict(acoustics.front_end),
-        "streams": [
-            {
-                "name": stream.name,
-                "weight": stream.weight,
-                "layers": [
-                    {k: v for k, v in layer._asdict().items() if k not in ("weight", "bias")}
-                    for layer in stream.layers
-                ],
-            }
-            for stream in acoustics.streams
-        ],
-        "words": [
-            {
-                key: getattr(word, key)
-                for key in ("name", "states", "takes", "seconds", "pause_seconds")
-            }
-            for word in acoustics.words
-        ],
-        "decision": asdict(decision),
-        "training": {key: value for key, value in training.items() if key not in UNSAVED},
-    }
+    description, tensors = take_apart(*parts)
     text = json.dumps({**description, "checksum": _checksum(description, tensors)}, allow_nan=False)
     return safetensors.numpy.save(tensors, {KEY: text})
 
 
-def write(path: str | os.PathLike[str], *parts: Any) -> None:
-    data = to_bytes(*parts)
+def write(path: str | os.PathLike[str], data: bytes) -> None:
     if len(data) > MAX_BYTES:
         raise ModelError(f"{path}: the model is past the limit of {MAX_BYTES >> 20} MB")
     write_output(path, MODEL, data)
-
-
-def _assemble(description: dict[str, Any], tensors: dict[str, np.ndarray]) -> Parts:
-    def mixtures(prefix: str) -> DiagonalMixtures:
-        return DiagonalMixtures(*(tensors[f"{prefix}.{part}"] for part in MIXTURE_PARTS))
-
-    streams = []
-    for s, entry in enumerate(description["streams"]):
-        layers = tuple(
-            Layer(
-                weight=tensors[f"{s}.{index}.weight"],
-                bias=tensors[f"{s}.{index}.bias"],
-                **{**layer, "offsets": tuple(layer["offsets"])},
-            )
-            for index, layer in enumerate(entry["layers"])
-        )
-        shared = mixtures(f"{s}.silence"), mixtures(f"{s}.other"), tensors[f"{s}.variance"]
-        streams.append(Stream(entry["name"], layers, entry["weight"], *shared))
-    tables = [mixtures(f"{s}.words") for s in range(len(streams))]
-    words, first = [], 0
-    for entry in description["words"]:
-        own = slice(first, first := first + entry["states"])
-        words.append(
-            Word(
-                entry["name"],
-                tensors["transitions"][own],
-                tuple(table[own] for table in tables),
-                entry["takes"],
-                entry["seconds"],
-                entry["pause_seconds"],
-            )
-        )
-    front_end = FrontEnd.from_dict(description["front_end"])
-    acoustics = Acoustics(front_end, tuple(streams), tuple(words))
-    decision = Decision(**description["decision"])
-    validate(acoustics, decision)
-    return acoustics, decision, dict(description["training"])
 
 
 def _locate(model: str | os.PathLike[str]) -> str:
@@ -145,15 +62,17 @@ def read(model: str | os.PathLike[str]) -> Parts:
             if text is None:
                 raise ModelError("is a safetensors file from another program")
             description = json.loads(text)
-            if description["format"] != FORMAT_VERSION:
+            if description["format"] not in (1, VERSION):
                 raise ModelError(
-                    f"has format {description['format']!r}, and this version reads format "
-                    f"{FORMAT_VERSION}; upgrade word-recognizer"
+                    f"has format {description['format']!r}, and this version reads formats up to "
+                    f"{VERSION}; upgrade word-recognizer"
                 )
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         if description.pop("checksum") != _checksum(description, tensors):
             raise ModelError("is damaged: its checksum does not match")
-        return _assemble(description, tensors)
+        if description["format"] == 1:
+            description, tensors = from_format_1(description, tensors)
+        return assemble(description, tensors)
     except ModelError as error:
         raise ModelError(f"{model}: {error}") from None
     except OSError as error:

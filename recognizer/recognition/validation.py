@@ -1,14 +1,17 @@
-"""What every model must satisfy, checked before it is written and after it is read."""
+"""What every model file must satisfy, checked before it is written and after it is read."""
+
+from typing import Any
 
 import numpy as np
 
+from recognizer.decoding.words import MOVES
 from recognizer.errors import ModelError
-from recognizer.models.diagonal import DiagonalMixtures
-from recognizer.recognition.acoustics import FIRST_STATE, Acoustics, Stream
-from recognizer.recognition.decision import Decision
+from recognizer.features.settings import FrontEnd
+from recognizer.features.transforms import MFCC
 
 MAX_STATES = 100  # In one word.
 LARGEST = 1e9  # Bounds every parameter, so that no score overflows.
+MIXTURE_PARTS = ("weights", "means", "variances")
 
 
 def _require(condition: object, fault: str) -> None:
@@ -16,9 +19,15 @@ def _require(condition: object, fault: str) -> None:
         raise ModelError(f"is not a valid model: {fault}")
 
 
+def _within(values: Any, name: str, least: float = -LARGEST, most: float = LARGEST) -> None:
+    array = np.asarray(values)
+    _require(least <= array.min() and array.max() <= most, f"the {name} are out of range")
+
+
 def _array(array: np.ndarray, shape: tuple[int, ...], name: str, least: float = -LARGEST) -> None:
-    _require(array.shape == shape and array.size, f"the {name} have the wrong shape")
-    _require(least <= array.min() and array.max() <= LARGEST, f"the {name} are out of range")
+    fits = array.shape == shape and array.size and array.dtype == np.float32
+    _require(fits, f"the {name} have the wrong shape")
+    _within(array, name, least)
 
 
 def _distributions(rows: np.ndarray, shape: tuple[int, ...], name: str) -> None:
@@ -26,45 +35,51 @@ def _distributions(rows: np.ndarray, shape: tuple[int, ...], name: str) -> None:
     _require(np.abs(rows.sum(axis=1) - 1).max() < 1e-3, f"the {name} do not sum to 1")
 
 
-def _mixtures(mixtures: DiagonalMixtures, states: int, dimensions: int) -> None:
-    shape = (states, mixtures.weights.shape[-1], dimensions)
-    _distributions(mixtures.weights, shape[:2], "mixture weights")
-    _array(mixtures.means, shape, "means")
-    _array(mixtures.variances, shape, "variances", least=1 / LARGEST)
+def _words(words: list[dict], transitions: np.ndarray, exits: np.ndarray) -> None:
+    names, sizes = [word["name"] for word in words], [word["states"] for word in words]
+    _require(all(isinstance(name, str) for name in names), "a word is not text")
+    _require(len(set(names)) == len(names), "a word appears twice")
+    _require(all(0 < size <= MAX_STATES for size in sizes), "a word has too many states")
+    _within([(w["takes"], w["seconds"], w["pause_seconds"]) for w in words], "words' sizes", 0)
+    _distributions(transitions, (sum(sizes), MOVES), "transitions")
+    _array(exits, (sum(sizes),), "exits", least=0)
+    ahead = np.concatenate([np.arange(size)[::-1] for size in sizes])  # States after each one.
+    _require(not transitions[np.arange(MOVES) > ahead[:, None]].any(), "a move leads past the end")
+    onward = np.where(ahead > 0, transitions[:, 1], exits)
+    held = transitions[:, 0].min() > 0 and exits.max() < 1
+    _require(held and onward.min() > 0, "a state cannot be held or left")
+    _require(not exits[ahead >= MOVES - 1].any(), "a word can end early")
 
 
-def _outputs(stream: Stream, width: int) -> int:
-    for layer in stream.layers:
-        whole = all(type(n) is int and abs(n) <= 1000 for n in (layer.pool, *layer.offsets))
-        _require(whole and layer.pool > 0 and len(layer.bias) % layer.pool == 0, "a bad layer")
-        _array(layer.weight, (len(layer.offsets) * width, len(layer.bias)), "layer weights")
-        _array(layer.bias, layer.weight.shape[1:], "layer biases")
-        _require(not layer.residual or len(layer.bias) == width * layer.pool, "a bad layer")
-        width = len(layer.bias) // layer.pool
-    return width
+def _stream(entry: dict, tensors: dict[str, np.ndarray]) -> None:
+    name = entry["name"]
+    size = tensors[f"{name}.variance"].size
+    _require(0 < entry["weight"] <= 100, "a stream's weight is out of range")
+    _array(tensors[f"{name}.variance"], (size,), "pooled variances", least=1 / LARGEST)
+    for group, states in ("silence", 1), ("other", 1), ("words", len(tensors["exits"])):
+        weights, means, variances = (tensors[f"{name}.{group}.{part}"] for part in MIXTURE_PARTS)
+        shape = states, weights.shape[-1], size
+        _distributions(weights, shape[:2], "mixture weights")
+        _array(means, shape, "means")
+        _array(variances, shape, "variances", least=1 / LARGEST)
+    for key, array in tensors.items():
+        if key.startswith(f"{name}.transform."):
+            _array(array, array.shape, "transform's weights")
 
 
-def validate(acoustics: Acoustics, decision: Decision) -> None:
+def validate(description: dict[str, Any], tensors: dict[str, np.ndarray]) -> None:
     """Raise ``ModelError`` unless every part fits the others and every number is usable."""
-    words = acoustics.words
-    _require(acoustics.front_end.rate and words and acoustics.streams, "a part is missing")
-    _require(all(isinstance(word.name, str) for word in words), "a word is not text")
-    _require(len({word.name for word in words}) == len(words), "a word appears twice")
-    _require(all(0 < word.states <= MAX_STATES for word in words), "a word has too many states")
-    states = int(acoustics.columns[-1]) - FIRST_STATE
-    transitions = np.concatenate([word.transitions for word in words])
-    _distributions(transitions, (states, 3), "transitions")
-    _require(transitions[:, :2].min() > 0, "a state cannot be held or left")
-    _require(not any(word.transitions[-1, 2] for word in words), "a skip leads past the end")
-    sizes = np.array([(word.takes, word.seconds, word.pause_seconds) for word in words])
-    _array(sizes, (len(words), 3), "words' counts and lengths", least=0)
-    for stream, table in zip(acoustics.streams, acoustics.tables, strict=True):
-        dimensions = _outputs(stream, acoustics.front_end.width)
-        _require(0 < stream.weight <= 100, "a stream's weight is out of range")
-        _array(stream.variance, (dimensions,), "pooled variances", least=1 / LARGEST)
-        _mixtures(stream.silence, 1, dimensions)
-        _mixtures(stream.other, 1, dimensions)
-        _mixtures(table, states, dimensions)
-    _array(np.array([decision.slope, decision.offset]), (2,), "confidence weights")
-    thresholds = [decision.threshold, *decision.word_thresholds.values()]
-    _require(all(0 <= value <= 1 for value in thresholds), "a threshold is not from 0 to 1")
+    front_end, streams = FrontEnd.from_dict(description["front_end"]), description["streams"]
+    names, decision = [entry["name"] for entry in streams], description["decision"]
+    _require(front_end.rate and description["words"] and MFCC in names, "a part is missing")
+    _require(len(set(names)) == len(names), "a stream appears twice")
+    bins, bands = front_end.window // 2 + 1, front_end.bands
+    _array(tensors["filterbank.weights"], (bins, bands), "filters", least=0)
+    _array(tensors["filterbank.hz"], (bands,), "filters' centres", least=1 / LARGEST)
+    _words(description["words"], tensors["transitions"], tensors["exits"])
+    for entry in streams:
+        _stream(entry, tensors)
+    _within(list(description["edges"].values()), "chances of the edges", 1 / LARGEST, 1)
+    _within(list(decision["rules"].values()), "rules' constants", 1 / LARGEST)
+    _within([decision["slope"], decision["offset"]], "confidence weights")
+    _within([decision["threshold"], *decision["word_thresholds"].values()], "thresholds", 0, 1)

@@ -13,9 +13,9 @@ from fastapi import Depends, FastAPI, Query, Request, Response
 from recognizer import audio
 from recognizer.corpora import NOT_WORDS
 from recognizer.errors import AudioError, ModelError, RecognizerError
-from recognizer.features.endpoints import FAULTS, find_speech
+from recognizer.features.endpoints import FAULTS, speech_in
+from recognizer.features.filterbank import Filterbank
 from recognizer.features.settings import HIGHEST_CHOSEN_RATE, FrontEnd
-from recognizer.features.spectra import spectrum
 from recognizer.recognition.model import Recognizer
 from recognizer.studio.guard import guard, refusal
 from recognizer.studio.library import GoneError, Library
@@ -40,7 +40,7 @@ def _as_take(upload: bytes, word: str) -> bytes:
     """Return the upload as plain WAV, unless training would have to leave it out."""
     recording = audio.read(upload)
     front_end = FrontEnd(rate=min(recording.rate, HIGHEST_CHOSEN_RATE))
-    fault = FAULTS[find_speech([spectrum(recording, front_end)], front_end).faults[0]]
+    fault = FAULTS[speech_in([recording], Filterbank.of(front_end)).faults[0]]
     if fault and word not in NOT_WORDS:
         raise AudioError(f"the take was not saved: it is {fault}")
     return audio.wav_bytes(recording)

@@ -5,84 +5,85 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 from dataclasses import replace
-from itertools import pairwise
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from recognizer import corpora
+from recognizer import corpora, fitted
 from recognizer.errors import CorpusError
+from recognizer.features.transforms import MFCC
 from recognizer.files import FilePath
-from recognizer.models.diagonal import DiagonalMixtures, Moments
-from recognizer.models.updates import maximum_a_posteriori
+from recognizer.models.discrete import softmax
+from recognizer.models.emissions.gaussian import Gaussians
+from recognizer.models.emissions.moments import Moments
+from recognizer.models.estimation.updates import map_steps
 from recognizer.parallel import Progress, no_progress, open_workers
-from recognizer.recognition.acoustics import FIRST_STATE, Acoustics
-from recognizer.recognition.decision import Decision, score
+from recognizer.recognition.acoustics import Acoustics
+from recognizer.recognition.decision import Decision
 from recognizer.recognition.model import Recognizer, opened
+from recognizer.recognition.scoring import score
 from recognizer.training.dataset import read_dataset
-from recognizer.training.examples import Clips, featured
+from recognizer.training.examples import Examples, featured
 from recognizer.training.selection import changed, select
-from recognizer.training.statistics import Accumulator, Statistics, accumulate, total
+from recognizer.training.statistics import Totals, accumulate, total, weighted
 
-STATE_FRAMES, GAUSSIAN_FRAMES = 3, 20  # What the old means are worth, in frames.
 MOST_HEARD = 1000  # States that the shared shift is fitted to.
-SPEAKER_DELTA_WEIGHT = 0.9  # Deltas deserve more weight once they fit the speaker.
 UNLABELLED_ROUNDS = 4
-POSTERIOR_SCALE = 0.05
+LEAST_WEIGHT = 0.02
 ANY_WORD = "?"
 
 
-def _guess(clips: Clips, acoustics: Acoustics, decision: Decision) -> Statistics:
+def _guess(examples: Examples, acoustics: Acoustics, decision: Decision) -> Totals:
     """Weigh each clip toward each word by that word's posterior under the free model."""
-    scores = score(acoustics, clips.streams(acoustics), clips.ragged)
-    odds = POSTERIOR_SCALE * scores.log_likelihoods
-    weights = np.exp(odds - np.logaddexp.reduce(odds, axis=1, keepdims=True))
+    scores = score(acoustics, decision.rules, examples.features, examples.ragged)
+    weights = softmax(fitted.ADAPT_POSTERIOR_SCALE * scores.log_likelihoods)
     weights *= decision.confidence(scores.evidence)[:, None]  # Other words should teach nothing.
-    accumulator = Accumulator(clips, acoustics)
-    groups = ((word, np.flatnonzero(own > 0.02)) for word, own in enumerate(weights.T))
-    return total(accumulator.word(w, own, weights[own, w]) for w, own in groups if len(own))
+    weights *= weights > LEAST_WEIGHT
+    return total(weighted(examples, acoustics, word, own) for word, own in enumerate(weights.T))
 
 
-def _shared_shift(table: DiagonalMixtures, moments: Moments, variance: np.ndarray) -> np.ndarray:
+def _shared_shift(table: Gaussians, moments: Moments, variance: np.ndarray) -> np.ndarray:
     """Return the move of every state, heard or not, by kernel regression on the heard ones."""
     counts = moments.counts.sum(axis=1)[:, 0]
     heard = np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts > 0.1), MOST_HEARD)]
-    drift = (moments.sums - moments.counts * table.means).sum(axis=1)[heard] / counts[heard, None]
-    points = (table.weights[..., None] * table.means).sum(axis=1) / np.sqrt(variance)
+    drift = moments.sums.sum(axis=1)[heard] / counts[heard, None]
+    points = table.expected() / np.sqrt(variance)
     norms = (points * points).sum(axis=1)
     distances = norms[:, None] + norms[heard] - 2 * points @ points[heard].T
     likeness = 0.3 + np.exp(-distances / (points.var(axis=0).sum() + 1e-6))
-    noise = np.diag(0.3 + STATE_FRAMES / counts[heard])
+    noise = np.diag(0.3 + fitted.ADAPT_STATE_FRAMES / counts[heard])
     return likeness @ np.linalg.solve(likeness[heard] + noise, drift)
 
 
-def _moved(acoustics: Acoustics, statistics: Statistics) -> Acoustics:
-    """Shift all the states alike, then each heard one on its own.
+def _moved(model: Acoustics, aligner: Acoustics, totals: Totals) -> Acoustics:
+    """Shift all the states alike, then each heard one on its own. ``aligner`` gathered ``totals``.
 
     A word that alone fits the speaker would draw in their other words, so the second step is
     only as long as the heard share of the vocabulary.
     """
-    spans = list(pairwise(acoustics.columns - FIRST_STATE))
-    tables = []
-    for s, (stream, old) in enumerate(zip(acoustics.streams, acoustics.tables, strict=True)):
-        moments = Moments(np.zeros((*old.weights.shape, 2 * len(stream.variance) + 1)))
-        heard = 0.0
-        for word, (first, stop) in enumerate(spans):
-            if own := statistics.moments.get(("word", word, s)):
-                moments.table[first:stop, : own.table.shape[1]] = own.table
-                heard += min(own.counts.sum() / (stop - first), 1) / len(spans)
-        means = old.means + _shared_shift(old, moments, stream.variance)[:, None]
-        fitted = maximum_a_posteriori(
-            replace(old, means=means), moments, STATE_FRAMES, GAUSSIAN_FRAMES
-        )
-        means += heard**2 * (fitted.means - means)
-        tables.append(replace(old, means=means.astype(np.float32)))
-    deltas, *rest = acoustics.streams
-    weight = deltas.weight + heard**2 * max(SPEAKER_DELTA_WEIGHT - deltas.weight, 0)
-    return replace(acoustics, streams=(deltas._replace(weight=float(weight)), *rest)).with_words(
-        replace(word, mixtures=tuple(table[first:stop] for table in tables))
-        for word, (first, stop) in zip(acoustics.words, spans, strict=True)
+    states, steps, heard = model.states, {}, 0.0
+    for name, old in model.word_emissions.parts.items():
+        table, heard = np.zeros((old.states, old.mixtures, 2 * old.dimensions + 1)), 0.0
+        for word, counts in totals.words.items():
+            own = Moments(model.silence.named(counts.emissions)[name])
+            table[states.rows(word), : own.table.shape[1]] = own.table
+            heard += min(own.counts.sum() / states.sizes[word], 1) / len(model.words)
+        moments = Moments(table).moved(old.arrays[1] - aligner.word_emissions.parts[name].arrays[1])
+        shift = _shared_shift(old, moments, model.streams[name].variance)[:, None]
+        frames = fitted.ADAPT_STATE_FRAMES, fitted.ADAPT_GAUSSIAN_FRAMES
+        steps[name] = shift + heard**2 * map_steps(moments.moved(shift), *frames)
+
+    def move(rows: slice, name: str, part: Gaussians) -> Gaussians:
+        weights, means, variances = part.arrays
+        return part.rebuilt(weights, means + steps[name][rows, : part.mixtures], variances)
+
+    words = enumerate(model.words)
+    model = model.with_words(
+        word.emitting(word.emissions.mapped(partial(move, states.rows(at)))) for at, word in words
     )
+    weight = model.silence.stream_weights[MFCC]
+    return model.weighted({MFCC: weight + heard**2 * max(fitted.SPEAKER_MFCC_WEIGHT - weight, 0)})
 
 
 def _unlabelled(source: Any, pattern: str | None) -> corpora.Corpus:
@@ -122,11 +123,11 @@ def adapt(
     ):
         raise CorpusError(f"{listed.name}: the model has no word {new[0]!r}; `add` adds words")
     with open_workers(jobs) as workers:
-        dataset = read_dataset(listed.utterances, model.front_end, workers, progress)
+        dataset = read_dataset(listed.utterances, acoustics.filterbank, workers, progress)
         selection = select(dataset, listed, range(len(listed.utterances)), every_word=False)
         places = np.array([0 if unlabelled else model.index(word) for word in selection.vocabulary])
         words = np.where(selection.words < 0, selection.words, places[selection.words.clip(0)])
-        clips, _ = replace(selection, words=words).clips([word.states for word in acoustics.words])
+        clips, _ = replace(selection, words=words).clips(acoustics.states)
         examples = list(workers.keep(featured, clips, acoustics))
         rounds = UNLABELLED_ROUNDS if unlabelled else 1
         for done in range(1, rounds + 1):
@@ -134,12 +135,12 @@ def adapt(
                 parts = workers.map(_guess, examples, acoustics, model.decision)
             else:
                 parts = workers.map(accumulate, examples, acoustics, True)
-            statistics = total(parts)
-            if not statistics.frames:
+            totals = total(parts)
+            if not totals.frames:
                 raise CorpusError(
                     f"{listed.name}: no recording sounds like any of the model's words"
                 )
-            acoustics = _moved(model.acoustics, statistics)
+            acoustics = _moved(model.acoustics, acoustics, totals)
             progress("Adapting", done, rounds)
     names = [] if unlabelled else selection.vocabulary
     return Recognizer(acoustics, model.decision, changed(model.training, "adapt", names, selection))

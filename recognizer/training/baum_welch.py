@@ -1,71 +1,52 @@
-"""Maximum-likelihood training: re-estimation, smoothing, and growing the mixtures."""
+"""Maximum-likelihood training of a whole model: the library's updates, smoothed, and growing."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from recognizer.features.transforms import Layer
-from recognizer.models.diagonal import DiagonalMixtures, Moments
-from recognizer.models.updates import maximum_likelihood, scatter, split
+from recognizer import fitted
+from recognizer.decoding.states import OTHER, SILENCE
+from recognizer.decoding.words import MOVES, Word
+from recognizer.models.emissions.composite import Streams
+from recognizer.models.emissions.gaussian import GaussianMixture, Gaussians, Prior
+from recognizer.models.emissions.moments import Moments
+from recognizer.models.estimation.updates import grown, pooled_variance
 from recognizer.parallel import Workers
-from recognizer.recognition.acoustics import OTHER, SILENCE, Acoustics, Stream, Word
+from recognizer.recognition.acoustics import Acoustics, Stream
 from recognizer.training.selection import WordSize
-from recognizer.training.statistics import Statistics, accumulate, total
+from recognizer.training.statistics import Totals, accumulate, total
 
-USUAL_MOVES = np.array([0.58, 0.38, 0.04])  # Stay, step, skip: the prior, and the start.
-PRIOR_MOVES = 5
-PRIOR_FRAMES = 80  # The pooled variance's weight in each Gaussian's own.
-VARIANCE_FLOOR = 0.05  # Of the pooled variance.
-LEAST_VARIANCE = 1e-3  # Features have about unit variance; identical takes would pool to zero.
-BACKGROUND_MIXTURES = 8  # With more, silence starts to absorb weak fricatives.
+MOVES_PRIOR = fitted.PRIOR_MOVES * np.array(fitted.USUAL_MOVES)
 
 
-def _flat(states: int, dimensions: int) -> DiagonalMixtures:
-    ones = np.ones((states, 1, dimensions), np.float32)
-    return DiagonalMixtures(ones[..., 0], 0 * ones, ones)
+def standard(states: int, dimensions: int) -> GaussianMixture:
+    """Return a standard normal distribution for each state."""
+    return GaussianMixture.about(np.zeros((states, dimensions), np.float32))
 
 
-def _transitions(counts: np.ndarray) -> np.ndarray:
-    counts = counts + PRIOR_MOVES * USUAL_MOVES
-    counts[-1, 2] = 0
-    return (counts / counts.sum(axis=1, keepdims=True)).astype(np.float32)
+def blank_words(sizes: Sequence[WordSize], like: Streams) -> tuple[Word, ...]:
+    """Return untrained words with the streams of ``like``."""
+
+    def blank(name: str, states: int, *rest: Any) -> Word:
+        emissions = like.mapped(lambda _, part: standard(states, part.dimensions))
+        return Word.of_moves(name, np.zeros((states, MOVES)) + MOVES_PRIOR, emissions, *rest)
+
+    return tuple(blank(*size) for size in sizes)
 
 
-def blank_stream(name: str, layer: Layer) -> Stream:
-    dimensions = len(layer.bias)
-    flat = _flat(1, dimensions)
-    return Stream(name, (layer,), 1.0, flat, flat, np.ones(dimensions, np.float32))
-
-
-def blank_words(sizes: Sequence[WordSize], streams: Sequence[Stream]) -> tuple[Word, ...]:
-    return tuple(
-        Word(
-            name,
-            _transitions(np.zeros((states, 3))),
-            tuple(_flat(states, len(stream.variance)) for stream in streams),
-            takes,
-            seconds,
-            pause_seconds,
-        )
-        for name, states, takes, seconds, pause_seconds in sizes
-    )
-
-
-def _pooled_variance(statistics: Statistics, stream: int) -> np.ndarray:
-    own = (m for (kind, _, s), m in statistics.moments.items() if kind == "word" and s == stream)
-    states = Moments(np.concatenate([moments.table.sum(axis=1, keepdims=True) for moments in own]))
-    pooled = scatter(states).sum(axis=(0, 1)) / max(states.counts.sum(), 1)
-    return (pooled + LEAST_VARIANCE).astype(np.float32)
+def _frames(sums: Sequence[np.ndarray]) -> np.ndarray:
+    """Return how many frames each state saw."""
+    return Moments(sums[0]).counts.sum(axis=(1, 2))
 
 
 @dataclass
 class BaumWelch:
-    """Trains on chunks of features, and records the log-likelihood a frame of each iteration."""
+    """Trains on chunks of examples, and records the log-likelihood a frame of each iteration."""
 
     workers: Workers
     chunks: Sequence[Any]
@@ -74,75 +55,65 @@ class BaumWelch:
     copies: float | np.ndarray
     shared_parts: bool = True  # Whether the background and the pooled variances change too.
     history: list[float] = field(default_factory=list)
-    statistics: Statistics = field(default_factory=Statistics)
+    totals: Totals = field(default_factory=Totals)
 
     def step(self, acoustics: Acoustics, with_held: bool, align: bool = True) -> Acoustics:
         """Re-estimate once: by forward-backward, or else from the chunks' labels."""
-        self.statistics = total(
-            self.workers.map(accumulate, self.chunks, acoustics, with_held, align)
-        )
+        self.totals = total(self.workers.map(accumulate, self.chunks, acoustics, with_held, align))
         if align:
-            self.history.append(self.statistics.log_likelihood / self.statistics.frames)
-        streams = acoustics.streams
-        if self.shared_parts:
-            streams = tuple(self._stream(index, stream) for index, stream in enumerate(streams))
-        words = (self._word(index, word, streams) for index, word in enumerate(acoustics.words))
-        return Acoustics(acoustics.front_end, streams, tuple(words))
+            self.history.append(self.totals.log_likelihood / self.totals.frames)
+        new = self._shared_parts(acoustics) if self.shared_parts else acoustics
+        words = []
+        for index, copies in enumerate(np.broadcast_to(self.copies, len(acoustics.words))):
+            word, counts = acoustics.words[index], self.totals.words[index]
+            word = word.emitting(_updated(word.emissions, counts.emissions, new.streams, copies))
+            words.append(
+                word.moving(acoustics.graph(index).moves(counts.transitions) + MOVES_PRIOR)
+            )
+        return new.with_words(words)
 
-    def _estimate(self, old: DiagonalMixtures, key: Any, variance: np.ndarray) -> DiagonalMixtures:
-        copies = self.copies[key[1]] if isinstance(self.copies, np.ndarray) else self.copies
-        moments, prior_frames = self.statistics.moments[key], PRIOR_FRAMES * (1 + copies)
-        return maximum_likelihood(old, moments, variance, prior_frames, VARIANCE_FLOOR * variance)
-
-    def _stream(self, index: int, stream: Stream) -> Stream:
-        variance = _pooled_variance(self.statistics, index)
-        return stream._replace(
-            silence=self._estimate(stream.silence, ("background", SILENCE, index), variance),
-            other=self._estimate(stream.other, ("background", OTHER, index), variance),
-            variance=variance,
+    def _shared_parts(self, old: Acoustics) -> Acoustics:
+        counts, streams = self.totals, {}
+        gathered = [(old.words[w].emissions, own.emissions) for w, own in counts.words.items()]
+        for name, stream in old.streams.items():
+            pooled = pooled_variance((e.parts[name], e.named(sums)[name]) for e, sums in gathered)
+            streams[name] = stream._replace(variance=(pooled + fitted.LEAST_VARIANCE).astype("f"))
+        silence, other = (
+            _updated(own, counts.background[state], streams, float(np.mean(self.copies)))
+            for state, own in ((SILENCE, old.silence), (OTHER, old.other))
         )
-
-    def _word(self, index: int, word: Word, streams: Sequence[Stream]) -> Word:
-        mixtures = tuple(
-            self._estimate(old, ("word", index, s), stream.variance)
-            for s, (old, stream) in enumerate(zip(word.mixtures, streams, strict=True))
-        )
-        moves = self.statistics.moves.get(index)
-        transitions = word.transitions if moves is None else _transitions(moves)
-        return replace(word, transitions=transitions, mixtures=mixtures)
-
-    def _frames(self, key: Any) -> np.ndarray:
-        return self.statistics.moments[key].counts.sum(axis=(1, 2))
+        return replace(old, streams=streams, silence=silence, other=other)
 
     def grow(self, acoustics: Acoustics, mixtures: int, frames_each: float) -> Acoustics:
         """Double each state's Gaussians, up to ``mixtures`` and to what its frames can carry."""
-
-        each = frames_each * (1 + float(np.mean(self.copies)))
+        each, counts = frames_each * (1 + float(np.mean(self.copies))), self.totals
+        seen = [_frames(counts.words[w].emissions) for w in range(len(acoustics.words))]
         # Scoring pads every state to the largest, so a few busy states must not set that size.
-        usual = sum(self._frames(("word", w, 0)).sum() for w in range(len(acoustics.words)))
-        usual /= sum(word.states for word in acoustics.words)
-        mixtures = min(mixtures, math.ceil(usual / each))
+        mixtures = min(mixtures, math.ceil(np.concatenate(seen).mean() / each))
 
-        def grown(old: DiagonalMixtures, key: Any, most: int, rounds: int = 1) -> DiagonalMixtures:
-            targets = np.clip(self._frames(key) // each, 1, most).astype(np.int64)
+        def larger(old: Streams, frames: np.ndarray, most: int, rounds: int = 1) -> Streams:
+            targets = np.clip(frames // each, 1, most).astype(np.int64)
             for _ in range(rounds if targets.max() > 1 else 0):
-                old = split(old, targets, self.rng)
+                old = old.mapped(lambda _, part: grown(part, targets, self.rng))
             return old
 
-        streams = tuple(
-            stream._replace(
-                silence=grown(stream.silence, ("background", SILENCE, s), BACKGROUND_MIXTURES, 2),
-                other=grown(stream.other, ("background", OTHER, s), BACKGROUND_MIXTURES, 2),
-            )
-            for s, stream in enumerate(acoustics.streams)
+        silence, other = (
+            larger(own, _frames(counts.background[state]), fitted.BACKGROUND_MIXTURES, 2)
+            for state, own in ((SILENCE, acoustics.silence), (OTHER, acoustics.other))
         )
-        words = tuple(
-            replace(
-                word,
-                mixtures=tuple(
-                    grown(old, ("word", w, s), mixtures) for s, old in enumerate(word.mixtures)
-                ),
-            )
-            for w, word in enumerate(acoustics.words)
+        words = (
+            word.emitting(larger(word.emissions, frames, mixtures))
+            for word, frames in zip(acoustics.words, seen, strict=True)
         )
-        return Acoustics(acoustics.front_end, streams, words)
+        return replace(acoustics, silence=silence, other=other, words=tuple(words))
+
+
+def _updated(old: Streams, sums: Any, streams: Mapping[str, Stream], copies: float) -> Streams:
+    """Re-estimate, with each variance shrunk toward its stream's pooled one."""
+
+    def update(name: str, part: Gaussians) -> Gaussians:
+        prior = Prior(streams[name].variance, fitted.PRIOR_FRAMES * (1 + copies))
+        floor = fitted.VARIANCE_FLOOR * prior.variance
+        return part.updated(old.named(sums)[name], frozenset(), floor, prior)
+
+    return old.mapped(update)

@@ -12,13 +12,17 @@ from typing import Any
 
 import numpy as np
 
+from recognizer.decoding.states import BACKGROUND, OTHER, SILENCE, States
 from recognizer.features.augment import Augmentation
 from recognizer.features.cepstra import cepstra
-from recognizer.models.diagonal import DiagonalMixtures
+from recognizer.features.transforms import LEARNED, MFCC, Layers
+from recognizer.models.emissions.composite import Streams
+from recognizer.models.emissions.gaussian import GaussianMixture
 from recognizer.parallel import Workers
 from recognizer.ragged import Ragged
-from recognizer.recognition.acoustics import FIRST_STATE, OTHER, SILENCE, Acoustics, Stream
-from recognizer.training.examples import Clips, impostors, join, noises, varied
+from recognizer.recognition.acoustics import Acoustics, Stream
+from recognizer.training.copies import impostors, noises, varied
+from recognizer.training.examples import Clips, join
 from recognizer.training.network import Minibatch, Network
 from recognizer.training.optimiser import Optimiser
 from recognizer.training.recipe import Recipe
@@ -74,12 +78,6 @@ def _pairs(jobs: int) -> Iterator[Callable]:
         yield both
 
 
-def _columns(clips: Clips, acoustics: Acoustics) -> np.ndarray:
-    """Return each frame's class: its column of the emission matrix."""
-    firsts = clips.ragged.spread(acoustics.columns[np.maximum(clips.words, 0)] - FIRST_STATE)
-    return np.where(clips.labels < FIRST_STATE, clips.labels, clips.labels + firsts)
-
-
 def _half_batches(
     shard: Clips, chosen: np.ndarray, learner: Learner, rngs: list[np.random.Generator], half: int
 ) -> list[Minibatch]:
@@ -92,10 +90,8 @@ def _half_batches(
         clips = join([clips, made, noise])
         clips = clips.select(rng.permutation(len(clips.words)))
     clips = varied(clips, learner.acoustics, learner.how, rng)
-    inputs = learner.network.inputs(
-        cepstra(clips.values, clips.ragged, learner.acoustics.front_end)
-    )
-    classes, batches = _columns(clips, learner.acoustics), []
+    inputs = learner.network.inputs(cepstra(clips.power, clips.ragged, learner.acoustics.front_end))
+    classes, batches = clips.states, []
     for part in np.array_split(np.arange(len(clips.words)), count // HALF_BATCH):
         bounds = clips.ragged.bounds[part[0] : part[-1] + 2]
         rows = slice(bounds[0], bounds[-1])
@@ -103,14 +99,12 @@ def _half_batches(
     return batches
 
 
-def _active(targets: np.ndarray, columns: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _active(targets: np.ndarray, states: States, rng: np.random.Generator) -> np.ndarray:
     """Return the background's classes, those of the batch's words, and some other words'."""
-    words = Ragged(columns - FIRST_STATE)
-    chances = rng.random(len(words))
-    chances[np.searchsorted(columns, targets[targets >= FIRST_STATE], "right") - 1] = -1
+    chances, words = rng.random(len(states.sizes)), states.words(targets)
+    chances[words[words >= 0]] = -1
     count = max(ACTIVE_WORDS, np.count_nonzero(chances < 0))
-    states = words.select(np.sort(np.argsort(chances)[:count]))[0]
-    return np.concatenate([np.arange(FIRST_STATE), FIRST_STATE + states])
+    return states.with_background(np.sort(np.argsort(chances)[:count]))
 
 
 def _step(
@@ -120,7 +114,7 @@ def _step(
     classes: np.ndarray | slice = slice(None)
     if len(learner.acoustics.words) > ACTIVE_WORDS:
         classes = _active(
-            np.concatenate([half.targets for half in halves]), learner.acoustics.columns, rng
+            np.concatenate([half.targets for half in halves]), learner.acoustics.states, rng
         )
         halves = [h._replace(targets=np.searchsorted(classes, h.targets)) for h in halves]
     first, second = both(lambda half: network.gradients(layers, halves[half], classes))
@@ -172,12 +166,12 @@ def _start(
     shard, rng = join(chunks), np.random.default_rng(seed)
     chosen = np.resize(rng.permutation(len(shard.words)), SAMPLE_CLIPS)
     clips = varied(shard.select(chosen), acoustics, how, rng)
-    counts = np.bincount(np.minimum(clips.labels, FIRST_STATE), minlength=FIRST_STATE + 1) + 1.0
-    counts[OTHER] += impostor_share * counts[FIRST_STATE]
-    states = acoustics.columns[-1] - FIRST_STATE
+    counts = np.bincount(np.minimum(clips.states, BACKGROUND), minlength=BACKGROUND + 1) + 1.0
+    background, spoken, states = counts[:-1], counts[-1], acoustics.states.sizes.sum()
+    background[OTHER] += impostor_share * spoken
     met = states * min(ACTIVE_WORDS / len(acoustics.words), 1)
-    priors = np.append(counts[:FIRST_STATE], np.full(states, counts[FIRST_STATE] / met))
-    values = cepstra(clips.values, clips.ragged, acoustics.front_end)
+    priors = np.append(background, np.full(states, spoken / met))
+    values = cepstra(clips.power, clips.ragged, acoustics.front_end)
     network = Network.random(acoustics.front_end, values, priors / counts.sum(), rng)
     return Learner(acoustics, how, impostor_share, network, Optimiser(network.parameters))
 
@@ -191,15 +185,11 @@ class Bottleneck:
         shards: Sequence[Sequence[Any]],
         acoustics: Acoustics,
         recipe: Recipe,
-        delta_weight: float,
+        mfcc_weight: float,
         rng: np.random.Generator,
     ) -> None:
-        self.workers, self.shards, self.delta_weight, self.rng = (
-            workers,
-            shards,
-            delta_weight,
-            rng,
-        )
+        self.workers, self.shards, self.rng = workers, shards, rng
+        self.mfcc_weight = mfcc_weight
         rest = recipe.augmentation, recipe.impostor_share, rng.integers(1 << 32)
         self.learner = workers.run(_start, shards[0], acoustics, *rest)
         self.visits = 0
@@ -214,17 +204,19 @@ class Bottleneck:
             report(self.learner.optimiser.steps)
 
     def joined(self, acoustics: Acoustics) -> Acoustics:
-        """Return the model with the learned stream, and its Gaussians, beside the deltas."""
+        """Return the model with the learned stream, and its Gaussians, beside the MFCCs."""
         network = self.learner.network
-        means = network.parameters[-1][:, None]
-        table = DiagonalMixtures(np.ones_like(means[..., 0]), means, np.ones_like(means))
-        background = table[SILENCE : SILENCE + 1], table[OTHER : OTHER + 1]
-        learned = Stream(
-            "learned", tuple(network.export()), 1.0, *background, table.variances[0, 0]
+        means, weights = network.parameters[-1].copy(), {MFCC: self.mfcc_weight, LEARNED: 1.0}
+
+        def both(own: Streams, states: slice | list[int]) -> Streams:
+            return Streams(own.parts | {LEARNED: GaussianMixture.about(means[states])}, weights)
+
+        stream = Stream(Layers(network.export()), np.ones_like(means[0]))
+        words = enumerate(acoustics.words)
+        return replace(
+            acoustics,
+            streams={**acoustics.streams, LEARNED: stream},
+            silence=both(acoustics.silence, [SILENCE]),
+            other=both(acoustics.other, [OTHER]),
+            words=tuple(w.emitting(both(w.emissions, acoustics.states.of(at))) for at, w in words),
         )
-        words = (
-            replace(word, mixtures=(*word.mixtures, table[first : first + word.states]))
-            for word, first in zip(acoustics.words, acoustics.columns, strict=False)
-        )
-        streams = acoustics.streams[0]._replace(weight=self.delta_weight), learned
-        return Acoustics(acoustics.front_end, streams, tuple(words))

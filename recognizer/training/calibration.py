@@ -10,23 +10,20 @@ from typing import Any
 
 import numpy as np
 
+from recognizer import fitted
 from recognizer.parallel import Workers
 from recognizer.recognition.acoustics import Acoustics
-from recognizer.recognition.decision import Decision, logistic, score
+from recognizer.recognition.decision import Decision, logistic
+from recognizer.recognition.scoring import score
 from recognizer.training.examples import OTHER_WORD, Clips
 from recognizer.training.selection import HeldOut
 
-# By the number of streams: the slope and offset that turn evidence into log odds.
-USUAL_LINES = {1: (0.42, 3.5), 2: (0.7, 0.7)}
-# In those log odds, as are the next two. A model of one voice scores other words far lower.
-USUAL_THRESHOLDS = {"speakers": 1.1, "takes": 0.0}
-HIGHEST_THRESHOLD = 3.0  # Held-out takes from one sitting are easier than tomorrow's will be.
-USUAL_OTHER_WORDS = 0.7 + 2.3 * np.array([-1.47, -0.79, -0.37, 0, 0.37, 0.79, 1.47])
-OTHER_WORD_SHARE = 0.015  # How often the confidence expects to hear a word that is none of its own.
-REJECTED_SHARE = 0.04
+# Seven values that stand for a normal distribution.
+USUAL_OTHER_WORDS = fitted.OTHER_WORDS_MEAN + fitted.OTHER_WORDS_SPREAD * np.array(
+    [-1.47, -0.79, -0.37, 0, 0.37, 0.79, 1.47]
+)
 MOST_SCORES = 150_000  # Clips times words, or the cost would grow with the vocabulary's square.
-PRIOR_VOICES = 4  # What the usual threshold is worth, in held-out speakers.
-PRIOR_PRECISION = np.array([25.0, 2.0])  # Of the usual line's slope and offset.
+PRIOR_PRECISION = np.array(fitted.LINE_PRECISION)
 
 
 def _evidence(clips: Clips, acoustics: Acoustics, stride: int) -> np.ndarray:
@@ -34,7 +31,8 @@ def _evidence(clips: Clips, acoustics: Acoustics, stride: int) -> np.ndarray:
     if not clips.held.any():
         return np.empty((3, 0))
     clips = clips.select(np.flatnonzero(clips.held)[::stride])
-    scores = score(acoustics, acoustics.features(clips.values, clips.ragged), clips.ragged)
+    features = acoustics.features(clips.power, clips.ragged)
+    scores = score(acoustics, fitted.Rules(), features, clips.ragged)
     return np.array([scores.evidence, scores.log_likelihoods.argmax(axis=1), clips.words])
 
 
@@ -57,19 +55,21 @@ def calibrate(
     """Return the decision rule for a model that has not seen the held-out takes."""
     stride = 1 + int(held.takes.sum()) * len(acoustics.words) // MOST_SCORES
     evidence, best, words = np.hstack(list(workers.map(_evidence, chunks, acoustics, stride)))
-    slope, offset = USUAL_LINES[len(acoustics.streams)]
+    slope, offset = fitted.USUAL_LINES[len(acoustics.streams)]
     odds, known = slope * evidence + offset, words >= 0
-    usual = USUAL_THRESHOLDS[held.by]
+    usual = fitted.USUAL_THRESHOLDS[held.by]
     if not known.any():
         return Decision(slope, offset, float(logistic(usual)))
 
     others = np.concatenate([odds[words == OTHER_WORD], USUAL_OTHER_WORDS])
-    weight = OTHER_WORD_SHARE * known.sum() / len(others)
+    weight = fitted.OTHER_WORD_SHARE * known.sum() / len(others)
     gain, shift = fit_line(
         np.concatenate([odds[known], others]),
         np.concatenate([(best == words)[known], np.zeros(len(others))]),
         np.concatenate([np.ones(known.sum()), np.full(len(others), weight)]),
     )
-    own = min(float(np.quantile(odds[known], REJECTED_SHARE)), HIGHEST_THRESHOLD)
-    threshold = (held.voices * own + PRIOR_VOICES * usual) / (held.voices + PRIOR_VOICES)
+    own = min(float(np.quantile(odds[known], fitted.REJECTED_SHARE)), fitted.HIGHEST_THRESHOLD)
+    threshold = (held.voices * own + fitted.PRIOR_VOICES * usual) / (
+        held.voices + fitted.PRIOR_VOICES
+    )
     return Decision(gain * slope, gain * offset + shift, float(logistic(gain * threshold + shift)))

@@ -15,6 +15,7 @@ from recognizer.corpora import Utterance
 from recognizer.corpora.corpus import counted
 from recognizer.errors import AudioError
 from recognizer.features.endpoints import FAULTS, Speech, find_speech
+from recognizer.features.filterbank import Filterbank
 from recognizer.features.settings import HIGHEST_CHOSEN_RATE, FrontEnd
 from recognizer.features.spectra import Spectrum, spectra
 from recognizer.parallel import Progress, Workers, no_progress
@@ -48,7 +49,7 @@ class Dataset:
     """A corpus, read. Each array has one entry for each utterance."""
 
     utterances: Sequence[Utterance]
-    front_end: FrontEnd
+    filterbank: Filterbank
     workers: Workers
     chunks: list[Any]  # Handles of Chunks, shard after shard.
     members: list[np.ndarray]  # Each chunk's takes.
@@ -59,6 +60,10 @@ class Dataset:
     pause_seconds: np.ndarray
     fingerprints: np.ndarray  # Equal for copies of one recording.
     rates: np.ndarray  # Of the recordings; 0 for one that could not be read.
+
+    @property
+    def front_end(self) -> FrontEnd:
+        return self.filterbank.front_end
 
     def notes(self) -> list[str]:
         """Say if some takes lack a part of the model's band."""
@@ -106,7 +111,8 @@ def _fingerprint(samples: np.ndarray) -> int:
     return int.from_bytes(digest, signed=True)
 
 
-def _read(takes: list[tuple[int, Utterance]], front_end: FrontEnd) -> Chunk:
+def _read(takes: list[tuple[int, Utterance]], filterbank: Filterbank) -> Chunk:
+    front_end = filterbank.front_end
     errors, rates, prints = {}, [], []
 
     def recordings() -> Iterator[audio.Audio]:
@@ -122,7 +128,7 @@ def _read(takes: list[tuple[int, Utterance]], front_end: FrontEnd) -> Chunk:
 
     pieces = [
         _pieces(whole, front_end) if take.word in NOISE_LABELS else [whole]
-        for (_, take), whole in zip(takes, spectra(recordings(), front_end), strict=True)
+        for (_, take), whole in zip(takes, spectra(recordings(), filterbank), strict=True)
     ]
     speech = find_speech([piece for own in pieces for piece in own], front_end)
     per_take = [index for index, _ in takes], rates, prints
@@ -183,16 +189,25 @@ def _plan(utterances: Sequence[Utterance]) -> tuple[list[list], list[int]]:
 
 def read_dataset(
     utterances: Sequence[Utterance],
-    front_end: FrontEnd,
+    analysis: FrontEnd | Filterbank,
     workers: Workers,
     progress: Progress = no_progress,
 ) -> Dataset:
-    """Read every take. A front end without a rate gets the band that the takes share."""
+    """Read every take, with a model's filterbank or a new one.
+
+    A front end without a rate gets the band that the takes share.
+    """
     plan, shards = _plan(utterances)
+    front_end = analysis if isinstance(analysis, FrontEnd) else analysis.front_end
     # Most corpora have one rate: guess it from a few headers, and read again if that was wrong.
     rate = front_end.rate or min(HIGHEST_CHOSEN_RATE, median_high(workers.map(_first_rate, plan)))
     for _ in range(2):
-        settled, chunks = replace(front_end, rate=rate), []
+        chunks = []
+        settled = (
+            analysis
+            if isinstance(analysis, Filterbank)
+            else Filterbank.of(replace(front_end, rate=rate))
+        )
         for chunk in workers.keep(_read, plan, settled):
             chunks.append(chunk)
             progress("Reading", len(chunks), len(plan))

@@ -8,36 +8,51 @@ from itertools import groupby
 
 import numpy as np
 
-from recognizer import __version__, corpora
+from recognizer import __version__, corpora, fitted
+from recognizer.decoding.states import States
 from recognizer.features.cepstra import cepstra
 from recognizer.features.settings import FrontEnd
-from recognizer.features.transforms import deltas
+from recognizer.features.transforms import MFCC, deltas
+from recognizer.models.emissions.composite import Streams
 from recognizer.parallel import Progress, no_progress, open_workers
-from recognizer.recognition.acoustics import Acoustics
+from recognizer.recognition.acoustics import Acoustics, Stream
 from recognizer.recognition.decision import Decision
 from recognizer.recognition.model import Recognizer
-from recognizer.training.baum_welch import BaumWelch, blank_stream, blank_words
+from recognizer.training.baum_welch import BaumWelch, blank_words, standard
 from recognizer.training.bottleneck import Bottleneck, learning_rates
 from recognizer.training.calibration import calibrate
+from recognizer.training.copies import with_copies
 from recognizer.training.dataset import read_dataset
-from recognizer.training.examples import Clips, realign, with_copies
+from recognizer.training.examples import Clips, realign
 from recognizer.training.mmi import train_mmi
 from recognizer.training.recipe import MILD, SURROUNDINGS, Recipe
-from recognizer.training.selection import Selection, hold_out, provenance, select
+from recognizer.training.selection import Selection, WordSize, hold_out, provenance, select
 
-USUAL_MIXTURES, MAX_MIXTURES = 8, 64
-FRAMES_A_GAUSSIAN = 40
+MAX_MIXTURES = 64
 LEAST_FRAMES_A_GAUSSIAN = 10  # When the user asks for a number of mixtures.
 SURROUNDED_SHARE = 0.1  # Copies of each take with other surroundings; more where takes are few.
 MOST_COPIES = 16
-DELTA_WEIGHT = 0.5  # Beside the learned stream's 1.
-FEW_TAKES_WEIGHT = 2.0  # Added, over the takes a word: with few, the deltas are the surer stream.
 
 
 def _cepstral_sums(clips: Clips, front_end: FrontEnd) -> np.ndarray:
     sample = clips.select(np.arange(0, len(clips.words), 1 + len(clips.words) // 32))
-    values = cepstra(sample.values, sample.ragged, front_end).astype(float)
+    values = cepstra(sample.power, sample.ragged, front_end).astype(float)
     return np.array([values**power for power in range(3)]).sum(axis=1)
+
+
+def _blank(selection: Selection, sizes: list[WordSize], chunks: list) -> Acoustics:
+    """Return an untrained model, whose one stream standardises the cepstra of some chunks."""
+    dataset = selection.dataset
+    each = dataset.workers.map(_cepstral_sums, chunks[:32], dataset.front_end)
+    count, sums, squares = np.sum(list(each), axis=0)
+    mean = sums / count
+    transform = deltas(dataset.front_end, mean, np.sqrt(squares / count - mean**2 + 1))
+    size = transform.dimensions(dataset.front_end)
+    streams, state = (
+        {MFCC: Stream(transform, np.ones(size, "f"))},
+        Streams({MFCC: standard(1, size)}),
+    )
+    return Acoustics(dataset.filterbank, streams, state, state, blank_words(sizes, state))
 
 
 class _Training:
@@ -49,16 +64,10 @@ class _Training:
         self.takes = int((selection.words >= 0).sum())
         self.held = hold_out(selection, self.rng)
 
-        front_end, sizes = selection.dataset.front_end, selection.sizes(recipe.states)
-        self.clips, self.shards = selection.clips([s.states for s in sizes], self.held.takes)
-        count, sums, squares = np.sum(
-            list(self.workers.map(_cepstral_sums, self.clips[:32], front_end)), axis=0
-        )
-        mean = sums / count
-        streams = (
-            blank_stream("deltas", deltas(front_end, mean, np.sqrt(squares / count - mean**2 + 1))),
-        )
-        self.blank = Acoustics(front_end, streams, blank_words(sizes, streams))
+        sizes = selection.sizes(recipe.states)
+        states = States(size.states for size in sizes)
+        self.clips, self.shards = selection.clips(states, self.held.takes)
+        self.blank = _blank(selection, sizes, self.clips)
 
         copies = min(recipe.copies + recipe.extra_copies / self.takes, MOST_COPIES)
         plan = (SURROUNDINGS, min(40 / self.takes, 0.5) + SURROUNDED_SHARE), (MILD, copies)
@@ -68,7 +77,7 @@ class _Training:
 
     def grow(self, acoustics: Acoustics, sizes: list[int]) -> Acoustics:
         """Iterate once at each number of mixtures, without the held-out takes."""
-        frames = LEAST_FRAMES_A_GAUSSIAN if self.recipe.mixtures else FRAMES_A_GAUSSIAN
+        frames = LEAST_FRAMES_A_GAUSSIAN if self.recipe.mixtures else fitted.FRAMES_A_GAUSSIAN
         for done, size in enumerate(sizes, 1):
             acoustics = self.trainer.step(
                 self.trainer.grow(acoustics, size, frames), with_held=False
@@ -91,7 +100,7 @@ class _Training:
             [[chunk for _, chunk in own] for _, own in sharded],
             simple,
             recipe,
-            DELTA_WEIGHT + FEW_TAKES_WEIGHT * len(full.words) / self.takes,
+            fitted.MFCC_WEIGHT + fitted.FEW_TAKES_WEIGHT * len(full.words) / self.takes,
             self.rng,
         )
         early, late = learning_rates(self.selection.distinct_takes(), recipe.network_epochs)
@@ -107,7 +116,7 @@ class _Training:
     def run(self) -> tuple[Acoustics, Decision, dict[str, list[float]]]:
         recipe, trainer, network = self.recipe, self.trainer, None
         simple = self.grow(trainer.step(self.blank, with_held=False, align=False), [1, 1])
-        most = min(recipe.mixtures or USUAL_MIXTURES, MAX_MIXTURES)
+        most = min(recipe.mixtures or fitted.USUAL_MIXTURES, MAX_MIXTURES)
         acoustics = self.grow(simple, [min(2 << n, most) for n in range((most - 1).bit_length())])
         if recipe.network_epochs:
             network, decision = self.learn_features(simple, acoustics)
@@ -116,13 +125,13 @@ class _Training:
         for _ in range(2):
             acoustics = trainer.step(acoustics, with_held=True)
         objectives = {"ml": trainer.history}
-        if recipe.mmi_passes and len(acoustics.words) > 1:
+        if recipe.mmi and len(acoustics.words) > 1:
             self.progress("MMI", 0, 1)
             acoustics, objectives["mmi"] = train_mmi(
                 acoustics,
                 self.workers,
                 trainer.chunks,
-                recipe.mmi_passes,
+                fitted.MMI_PASSES,
                 float(np.mean(trainer.copies)),
             )
         return network.joined(acoustics) if network else acoustics, decision, objectives
@@ -132,7 +141,7 @@ def _shortfalls(acoustics: Acoustics, recipe: Recipe) -> list[str]:
     """Say where the data could not carry what was asked for."""
     reached = {
         "states": min(word.states for word in acoustics.words),
-        "mixtures": min(word.mixtures[0].weights.shape[1] for word in acoustics.words),
+        "mixtures": min(word.emissions.parts[MFCC].mixtures for word in acoustics.words),
     }
     return [
         f"the takes cannot carry {asked} {name}: using fewer, as few as {count}"
@@ -148,6 +157,7 @@ def fit(selection: Selection, recipe: Recipe, progress: Progress = no_progress) 
     summary = {
         "version": __version__,
         "recipe": recipe.name,
+        "mmi": recipe.mmi,
         "seed": recipe.seed,
         "takes": training.takes,
         "held_out": int(training.held.takes.sum()),
@@ -172,6 +182,7 @@ def train(
     features: FrontEnd | str | os.PathLike[str] = "default",
     states: int | None = None,
     mixtures: int | None = None,
+    mmi: bool | None = None,
     seed: int | None = None,
     split: str | None = None,
     pattern: str | None = None,
@@ -183,7 +194,7 @@ def train(
 
     One seed gives one model, whatever ``jobs`` and ``scheduler`` are.
     """
-    recipe = Recipe.named(recipe, states=states, mixtures=mixtures, seed=seed)
+    recipe = Recipe.named(recipe, states=states, mixtures=mixtures, mmi=mmi, seed=seed)
     front_end, listed = (
         FrontEnd.load(features),
         corpora.load(corpus, split, purpose="train", pattern=pattern),

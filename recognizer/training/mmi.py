@@ -1,26 +1,23 @@
-"""Maximum mutual information: raise clamped minus free log-likelihood by extended Baum-Welch."""
+"""Train a whole model by maximum mutual information, with the library's extended Baum-Welch."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from recognizer.models.diagonal import Moments
-from recognizer.models.updates import extended_baum_welch
+from recognizer import fitted
+from recognizer.features.transforms import MFCC
+from recognizer.models.emissions.composite import Streams
+from recognizer.models.emissions.gaussian import Gaussians
+from recognizer.models.estimation.mmi import extended_baum_welch, mutual_information
 from recognizer.parallel import Workers
 from recognizer.recognition.acoustics import Acoustics
-from recognizer.training.baum_welch import VARIANCE_FLOOR
-from recognizer.training.examples import Clips
-from recognizer.training.statistics import Accumulator, Statistics
+from recognizer.training.examples import Examples
+from recognizer.training.statistics import Totals, weighted
 
-SCALE = 0.03  # Frames are far from independent; unscaled, no rival would ever count.
-DAMPING, PRIOR_FRAMES = 2.0, 15.0
-LEAST_WEIGHT = (
-    0.02  # A clip and word whose posterior is nearer than this to its label adds nothing.
-)
+LEAST_WEIGHT = 0.02  # A clip whose posterior for a word is this near its label adds nothing to it.
 WHOLE_VOCABULARY = 48  # With more words, a few at a time meet only each other and their nearest.
 GROUP_WORDS, NEAREST = 3, 4
 BACK_OFFS = 2
@@ -29,8 +26,8 @@ BACK_OFFS = 2
 class Evidence(NamedTuple):
     """What the clamped and free sums have in common is cancelled out of both."""
 
-    clamped: Statistics
-    free: Statistics
+    clamped: Totals
+    free: Totals
     objective: float
     clips: int
 
@@ -39,24 +36,15 @@ def _nearest(acoustics: Acoustics) -> np.ndarray:
     """Return each word's closest words, by their mean features at eight points in time."""
     shapes = []
     for word in acoustics.words:
-        own, points = word.mixtures[0], np.linspace(0, word.states - 1, 8).round().astype(int)
-        shapes.append((own.weights[..., None] * own.means).sum(axis=1)[points].ravel())
+        points = np.linspace(0, word.states - 1, 8).round().astype(int)
+        shapes.append(word.emissions.parts[MFCC].expected()[points].ravel())
     table = np.array(shapes)
     distances = (table * table).sum(axis=1) - 2 * table @ table.T
     return np.argpartition(distances, NEAREST, axis=1)[:, : NEAREST + 1]
 
 
-def _weigh(
-    clips: Clips, acoustics: Acoustics, nearest: np.ndarray | None, gather: bool
-) -> Evidence:
-    groups = [own for _, own in clips.by_word()]
-    size = len(acoustics.words) if nearest is None else GROUP_WORDS
-    parts = (clips.select(np.concatenate(groups[at:][:size])) for at in range(0, len(groups), size))
-    return _total(_weigh_group(part, acoustics, nearest, gather) for part in parts)
-
-
 def _total(parts: Iterable[Evidence]) -> Evidence:
-    clamped, free, objective, clips = Statistics(), Statistics(), 0.0, 0
+    clamped, free, objective, clips = Totals(), Totals(), 0.0, 0
     for part in parts:
         clamped += part.clamped
         free += part.free
@@ -64,40 +52,65 @@ def _total(parts: Iterable[Evidence]) -> Evidence:
     return Evidence(clamped, free, objective, clips)
 
 
-def _weigh_group(
-    clips: Clips, acoustics: Acoustics, nearest: np.ndarray | None, gather: bool
+def _weigh(
+    chunk: Examples, acoustics: Acoustics, nearest: np.ndarray | None, gather: bool
 ) -> Evidence:
-    clamped, free = Statistics(), Statistics()
+    groups = [own for _, own in chunk.by_word()]
+    size = len(acoustics.words) if nearest is None else GROUP_WORDS
+    parts = (chunk.select(np.concatenate(groups[at:][:size])) for at in range(0, len(groups), size))
+    return _total(_weigh_group(part, acoustics, nearest, gather) for part in parts)
+
+
+def _weigh_group(
+    examples: Examples, acoustics: Acoustics, nearest: np.ndarray | None, gather: bool
+) -> Evidence:
     words, rivals = np.arange(len(acoustics.words)), acoustics
     if nearest is not None:
-        words = np.union1d(clips.words, nearest[clips.words])
+        words = np.union1d(examples.words, nearest[examples.words])
         rivals = acoustics.with_words(acoustics.words[word] for word in words)
-    batches = rivals.emission_batches(clips.streams(acoustics), clips.ragged)
-    scores = SCALE * np.concatenate([rivals.log_likelihoods(*batch) for batch in batches])
-    scores -= np.logaddexp.reduce(scores, axis=1, keepdims=True)
-    right = clips.words[:, None] == words
-    excess = np.exp(scores) - right
-    if gather and len(doubtful := np.flatnonzero(-excess[right] > LEAST_WEIGHT)):
-        accumulator, excess = Accumulator(clips.select(doubtful), acoustics), excess[doubtful]
-        for statistics, weights in (clamped, -excess), (free, excess):
-            for column in np.flatnonzero(weights.max(axis=0) > LEAST_WEIGHT):
-                own = np.flatnonzero(weights[:, column] > LEAST_WEIGHT)
-                statistics += accumulator.word(int(words[column]), own, weights[own, column])
-    return Evidence(clamped, free, float(scores[right].sum()), len(scores))
+    batches = rivals.emission_batches(examples.features, examples.ragged)
+    scores = np.concatenate([rivals.vocabulary.log_likelihoods(*batch) for batch in batches])
+    own = examples.words[:, None] == words
+    objective, slopes = mutual_information(fitted.MMI_SCALE * scores, own)
+    clamped, free = Totals(), Totals()
+    for totals, weights in ((clamped, slopes), (free, -slopes)) if gather else ():
+        for word, column in zip(
+            words.tolist(), (weights * (weights > LEAST_WEIGHT)).T, strict=True
+        ):
+            totals += weighted(examples, acoustics, word, column)
+    return Evidence(clamped, free, objective, len(scores))
 
 
-def _update(acoustics: Acoustics, evidence: Evidence, caution: float, copies: float) -> Acoustics:
-    words = []
-    for w, word in enumerate(acoustics.words):
-        mixtures = []
-        for s, (old, stream) in enumerate(zip(word.mixtures, acoustics.streams, strict=True)):
-            none = Moments(np.zeros((*old.weights.shape, 2 * len(stream.variance) + 1)))
-            clamped, free = (side.moments.get(("word", w, s), none) for side in evidence[:2])
-            inertia = DAMPING * caution, PRIOR_FRAMES * caution * (1 + copies)
-            floor = VARIANCE_FLOOR * stream.variance
-            mixtures.append(extended_baum_welch(old, clamped, free, *inertia, floor))
-        words.append(replace(word, mixtures=tuple(mixtures)))
-    return acoustics.with_words(words)
+def weigh(
+    acoustics: Acoustics,
+    workers: Workers,
+    chunks: Sequence[Any],
+    nearest: np.ndarray | None = None,
+    gather: bool = True,
+) -> Evidence:
+    """Return the objective a clip and, if asked, the statistics for a step up it."""
+    summed = _total(workers.map(_weigh, chunks, acoustics, nearest, gather))
+    return summed._replace(objective=summed.objective / summed.clips)
+
+
+def update(acoustics: Acoustics, evidence: Evidence, caution: float, copies: float) -> Acoustics:
+    """Take one step. Twice the caution makes it about half as long."""
+    inertia = fitted.MMI_DAMPING * caution, fitted.MMI_PRIOR_FRAMES * caution * (1 + copies)
+
+    def stepped(word: int, old: Streams) -> Streams:
+        def step(name: str, part: Gaussians) -> Gaussians:
+            none = np.zeros((part.states, part.mixtures, 2 * part.dimensions + 1))
+            clamped, free = (
+                old.named(side.words[word].emissions)[name] if word in side.words else none
+                for side in (evidence.clamped, evidence.free)
+            )
+            floor = fitted.VARIANCE_FLOOR * acoustics.streams[name].variance
+            return extended_baum_welch(part, clamped, free, *inertia, floor)
+
+        return old.mapped(step)
+
+    words = enumerate(acoustics.words)
+    return acoustics.with_words(word.emitting(stepped(at, word.emissions)) for at, word in words)
 
 
 def train_mmi(
@@ -108,16 +121,11 @@ def train_mmi(
     A step that lowers the objective is thrown away and tried again a quarter as long.
     """
     nearest = _nearest(acoustics) if len(acoustics.words) > WHOLE_VOCABULARY else None
-
-    def weigh(model: Acoustics, gather: bool) -> Evidence:
-        summed = _total(workers.map(_weigh, chunks, model, nearest, gather))
-        return summed._replace(objective=summed.objective / summed.clips)
-
-    evidence, caution = weigh(acoustics, True), 1.0
+    evidence, caution = weigh(acoustics, workers, chunks, nearest), 1.0
     history = [evidence.objective]
     while len(history) <= passes and evidence.clamped.frames and caution <= 4**BACK_OFFS:
-        trial = _update(acoustics, evidence, caution, copies)
-        outcome = weigh(trial, gather=len(history) < passes)
+        trial = update(acoustics, evidence, caution, copies)
+        outcome = weigh(trial, workers, chunks, nearest, gather=len(history) < passes)
         if outcome.objective >= evidence.objective:
             acoustics, evidence = trial, outcome
             history.append(evidence.objective)

@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from recognizer.features.cepstra import cosines
+from recognizer.features.layers import Layer, Trace, apply, offsets, splice
 from recognizer.features.settings import FrontEnd
-from recognizer.features.transforms import Layer, Trace, apply, offsets, splice
 from recognizer.ragged import Ragged
 
 FILTERS, PLACES, POOL = 28, 4, 4

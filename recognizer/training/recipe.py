@@ -39,14 +39,15 @@ class Recipe:
     states: int | None = None
     mixtures: int | None = None
     seed: int = 0
-    copies: float = 0.5  # Changed copies of each take, for the Gaussians of the deltas.
+    copies: float = 0.5  # Changed copies of each take, for the Gaussians of the MFCCs.
     extra_copies: int = 500  # Shared among all the takes, so they matter where takes are few.
-    mmi_passes: int = 2
+    mmi: bool = False  # Off: the ablation in docs/accuracy.md shows no gain from it.
     network_epochs: float = 8  # Zero leaves out the learned stream.
     augmentation: Augmentation = STRONG  # For the network.
     impostor_share: float = 0.25  # Made-up other words that the network sees, for each take.
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "mmi", bool(self.mmi))
         for name, least in ("states", 1), ("mixtures", 1), ("seed", 0):
             if (value := getattr(self, name)) is None:
                 continue
@@ -64,6 +65,6 @@ class Recipe:
 
 
 RECIPES = {
-    "fast": Recipe("fast", copies=0, extra_copies=150, mmi_passes=0, network_epochs=0),
+    "fast": Recipe("fast", copies=0, extra_copies=150, network_epochs=0),
     "accurate": Recipe(),
 }

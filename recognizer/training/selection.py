@@ -9,22 +9,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from recognizer import fitted
 from recognizer.corpora import Corpus, Utterance
 from recognizer.corpora.splits import known_speakers
+from recognizer.decoding.states import States
 from recognizer.errors import CorpusError
 from recognizer.recognition.provenance import record
 from recognizer.recognition.validation import MAX_STATES
 from recognizer.training.dataset import NOISE_LABELS, Dataset
 from recognizer.training.examples import NOISE, OTHER_WORD, UNUSED, label_evenly
 
-HELD_SHARE = 0.15
 MOST_HELD = 1500
 LEAST_SPEAKERS = 3  # To hold one out and still train on more than one.
 REPEATS = 20
 TAKES_A_VOICE = 10
-SHORT_SHARE = (
-    0.2  # Of its word's usual length: such a take is a fragment, and its inverse a sitting.
-)
 
 
 class WordSize(NamedTuple):
@@ -71,21 +69,21 @@ class Selection:
         for name, own in zip(self.vocabulary, self.takes_by_word(), strict=True):
             frames = float(np.median(dataset.frames[own]))
             seconds = frames * dataset.front_end.frame_seconds
-            usual = round(min(max(30 * seconds, 8), 8 + 16 * seconds, 48))
+            short = max(fitted.STATES_A_SECOND * seconds, fitted.LEAST_STATES)
+            long = fitted.LEAST_STATES + fitted.LONG_STATES_A_SECOND * seconds
+            usual = round(min(short, long, fitted.MOST_STATES))
             count = min(states or usual, max(int(frames * (1 if states else 0.8)), 3), MAX_STATES)
             pause = float(np.quantile(dataset.pause_seconds[own], 0.95, method="nearest"))
             sizes.append(WordSize(name, count, len(own), round(seconds, 3), round(pause, 3)))
         return sizes
 
-    def clips(
-        self, states: Sequence[int], held: np.ndarray | None = None
-    ) -> tuple[list, list[int]]:
+    def clips(self, states: States, held: np.ndarray | None = None) -> tuple[list, list[int]]:
         """Return handles of evenly labelled chunks, and the shard of each."""
         dataset = self.dataset
         held = np.zeros(len(self.words), bool) if held is None else held
         used = [i for i, takes in enumerate(dataset.members) if self.words[takes].max() > UNUSED]
         chunks: list[Any] = [dataset.chunks[index] for index in used]
-        kept = dataset.workers.keep(label_evenly, chunks, self.words, held, np.array(states))
+        kept = dataset.workers.keep(label_evenly, chunks, self.words, held, states)
         return list(kept), [dataset.shards[index] for index in used]
 
 
@@ -116,7 +114,10 @@ def select(
             raise CorpusError(f"{name}: the word {word!r} has no usable take ({cause})")
         lengths = dataset.frames[own]
         shares = lengths / np.quantile(lengths, 0.5, method="lower")
-        for odd, cause in (shares < SHORT_SHARE, "shorter"), (shares > 1 / SHORT_SHARE, "longer"):
+        for odd, cause in (
+            (shares < fitted.FRAGMENT_SHARE, "shorter"),
+            (shares > 1 / fitted.FRAGMENT_SHARE, "longer"),
+        ):
             words[own[odd]] = UNUSED
             for take in own[odd].tolist():
                 selection.outliers[take] = cause
@@ -133,7 +134,7 @@ def hold_out(selection: Selection, rng: np.random.Generator) -> HeldOut:
     words, utterances = selection.words, selection.dataset.utterances
     held = np.zeros(len(words), bool)
     speakers = Counter(take.speaker for take in selection.word_takes())
-    wanted = min(HELD_SHARE * speakers.total(), MOST_HELD)
+    wanted = min(fitted.HELD_SHARE * speakers.total(), MOST_HELD)
     by_speaker = len(known_speakers(selection.word_takes())) >= LEAST_SPEAKERS
     if by_speaker:
         names, chosen, count = sorted(filter(None, speakers)), set(), 0

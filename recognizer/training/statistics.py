@@ -1,128 +1,98 @@
-"""The expectation step: addable statistics that Baum-Welch, MAP and MMI all use."""
+"""A chunk's statistics under a model: the library's E step, over each word's decoding graph."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
-from recognizer.models.diagonal import DiagonalMixtures, Moments, expand
-from recognizer.models.recursions import forward_backward
-from recognizer.recognition.acoustics import FIRST_STATE, OTHER, SILENCE, Acoustics
-from recognizer.training.examples import Clips
+from recognizer.decoding.states import OTHER, SILENCE
+from recognizer.models.estimation.steps import Statistics, expect_over
+from recognizer.models.sequences import Batch
+from recognizer.recognition.acoustics import Acoustics
+from recognizer.training.examples import Examples
 
 OTHER_STRIDE = 4  # The model of any speech is broad: every fourth frame is plenty.
 
-Key = tuple[str, int, int]  # ("word", word, stream), or ("background", state, stream)
-
-
-def _merge(mine: dict, theirs: dict) -> None:
-    for key, value in theirs.items():
-        mine[key] = mine[key] + value if key in mine else value
-
 
 @dataclass
-class Statistics:
+class Totals:
     """Holds only the words that were seen, so a chunk's size ignores the vocabulary's."""
 
-    moments: dict[Key, Moments] = field(default_factory=dict)
-    moves: dict[int, np.ndarray] = field(default_factory=dict)  # By word: (states, 3) counts.
-    log_likelihood: float = 0.0
+    words: dict[int, Statistics] = field(default_factory=dict)
+    background: dict[int, Any] = field(default_factory=dict)  # Of SILENCE and OTHER: emissions.
     frames: int = 0
 
-    def __iadd__(self, other: Statistics) -> Statistics:
-        _merge(self.moments, other.moments)
-        _merge(self.moves, other.moves)
-        self.log_likelihood += other.log_likelihood
+    def __iadd__(self, other: Totals) -> Totals:
+        for mine, theirs in (self.words, other.words), (self.background, other.background):
+            for key, value in theirs.items():
+                mine[key] = mine[key] + value if key in mine else value
         self.frames += other.frames
         return self
 
+    @property
+    def log_likelihood(self) -> float:
+        return sum(own.log_likelihood for own in self.words.values())
 
-def total(parts: Iterable[Statistics]) -> Statistics:
+
+def total(parts: Iterable[Totals]) -> Totals:
     """Add in the order given."""
-    summed = Statistics()
+    summed = Totals()
     for part in parts:
         summed += part
     return summed
 
 
-class Accumulator:
-    """Gathers one chunk's statistics."""
-
-    def __init__(self, clips: Clips, acoustics: Acoustics) -> None:
-        self.clips, self.acoustics = clips, acoustics
-        self.expanded = [expand(values) for values in clips.streams(acoustics)]
-        self.silence = [
-            stream.silence.score(expanded)
-            for stream, expanded in zip(acoustics.streams, self.expanded, strict=True)
-        ]
-        # How much of each frame is silence, and how much is speech of any kind.
-        self.quiet, self.spoken = np.zeros((2, len(clips.labels)), np.float32)
-
-    def word(
-        self, word: int, clips: np.ndarray, weights: np.ndarray | None = None, align: bool = True
-    ) -> Statistics:
-        """Sum some clips over all paths through a word, or else along their labels."""
-        model, (rows, ragged) = self.acoustics.words[word], self.clips.ragged.select(clips)
-        expanded = [values.take(rows, axis=0) for values in self.expanded]
-        scored = [own.score(x) for own, x in zip(model.mixtures, expanded, strict=True)]
-        out = Statistics(frames=len(rows))
-        if align:
-            emissions = np.zeros((1 + model.states, len(rows)), np.float32)
-            for stream, quiet, own in zip(
-                self.acoustics.streams, self.silence, scored, strict=True
-            ):
-                emissions[0] += np.float32(stream.weight) * quiet[0][0, rows]
-                emissions[1:] += np.float32(stream.weight) * own[0]
-            graph = model.graph
-            scores, occupancy, arcs = forward_backward(graph, emissions.T, ragged.bounds)
-            if weights is not None:
-                occupancy *= ragged.spread(weights.astype(np.float32))[:, None]
-                scores, arcs = scores * weights, arcs * weights[:, None]
-            moves = np.zeros((model.states + 2, 3))
-            moves[graph.sources, graph.targets - graph.sources] = arcs.sum(axis=0)
-            out.moves[word], out.log_likelihood = moves[1:-1], float(scores.sum())
-            quiet, states = occupancy[:, 0] + occupancy[:, -1], occupancy[:, 1:-1].T.copy()
-        else:
-            labels = self.clips.labels[rows]
-            quiet = (labels == SILENCE).astype(np.float32)
-            states = (labels == FIRST_STATE + np.arange(model.states)[:, None]).astype(np.float32)
-        self.quiet[rows] += quiet
-        self.spoken[rows] += states.sum(axis=0)
-        for s, (values, (_, shares)) in enumerate(zip(expanded, scored, strict=True)):
-            out.moments["word", word, s] = Moments.gather(values, states, shares)
-        return out
-
-    def background(self, not_words: np.ndarray) -> Statistics:
-        """Sum the silence and speech of the words so far, and of clips that hold no word."""
-        labels, extra = self.clips.labels, self.clips.ragged.spread(not_words)
-        quiet = self.quiet + (extra & (labels == SILENCE))
-        other = extra & (labels == OTHER)
-        rows = np.flatnonzero(other | (np.arange(len(labels)) % OTHER_STRIDE == 0))
-        spoken = (self.spoken + other)[rows]
-        out = Statistics()
-        for index, (stream, values) in enumerate(
-            zip(self.acoustics.streams, self.expanded, strict=True)
-        ):
-            out.moments["background", SILENCE, index] = Moments.gather(
-                values, quiet[None], self.silence[index][1]
-            )
-            out.moments["background", OTHER, index] = _gather(stream.other, values[rows], spoken)
-        return out
+def _expected(
+    examples: Examples, acoustics: Acoustics, word: int, weights: np.ndarray | None
+) -> tuple[Totals, np.ndarray]:
+    """Sum over all the paths through a word. Also return how much of each frame is speech."""
+    graph, emissions = acoustics.graph(word).graph, acoustics.graph_emissions(word)
+    batch = Batch(examples.features, examples.ragged)
+    counts, occupancy = expect_over(graph, emissions, batch, weights)
+    silence, own = counts.emissions
+    counts = Statistics(counts.log_likelihood, counts.start, counts.transitions, own)
+    return Totals({word: counts}, {SILENCE: silence}, len(occupancy)), 1 - occupancy[:, 0]
 
 
-def _gather(mixtures: DiagonalMixtures, expanded: np.ndarray, occupancy: np.ndarray) -> Moments:
-    return Moments.gather(expanded, occupancy[None], mixtures.score(expanded)[1])
+def _counted(examples: Examples, acoustics: Acoustics, word: int) -> tuple[Totals, np.ndarray]:
+    """As ``_expected``, but along the frames' labels. Those tell nothing of the transitions."""
+    occupancy = (examples.states[:, None] == acoustics.states.with_silence(word)).astype("f")
+    silence, own = acoustics.graph_emissions(word).scored(examples.features).gather(occupancy)
+    nodes = np.zeros_like(acoustics.graph(word).graph.start)
+    counts = Statistics(0.0, nodes, np.outer(nodes, nodes), own)
+    return Totals({word: counts}, {SILENCE: silence}, len(occupancy)), 1 - occupancy[:, 0]
+
+
+def weighted(examples: Examples, acoustics: Acoustics, word: int, weights: np.ndarray) -> Totals:
+    """Count each clip toward a word by its weight. Those of no weight are not scored."""
+    if not len(chosen := np.flatnonzero(weights)):
+        return Totals()
+    return _expected(examples.select(chosen), acoustics, word, weights[chosen])[0]
 
 
 def accumulate(
-    clips: Clips, acoustics: Acoustics, with_held: bool, align: bool = True
-) -> Statistics:
-    """Return the statistics of a chunk of features, each clip under its own word's model."""
-    used = ~clips.held | with_held
-    accumulator = Accumulator(clips, acoustics)
-    groups = ((word, own[used[own]]) for word, own in clips.by_word())
-    out = total(accumulator.word(word, own, align=align) for word, own in groups if len(own))
-    out += accumulator.background(used & (clips.words < 0))
-    return out
+    examples: Examples, acoustics: Acoustics, with_held: bool, align: bool = True
+) -> Totals:
+    """Return a chunk's statistics, with each clip under its own word's model."""
+    used, totals, ragged = ~examples.held | with_held, Totals(), examples.ragged
+    no_word = ragged.spread(used & (examples.words < 0))
+    quiet, other = (no_word & (examples.states == state) for state in (SILENCE, OTHER))
+    spoken = other.astype(np.float32)
+    for word, own in examples.by_word():
+        if len(own := own[used[own]]):
+            step = (examples.select(own), acoustics, word)
+            counts, speech = _expected(*step, None) if align else _counted(*step)
+            spoken[ragged.select(own)[0]] = speech
+            totals += counts
+    sampled = other | (np.arange(len(other)) % OTHER_STRIDE == 0)
+    for state, emissions, rows, weights in (
+        (SILENCE, acoustics.silence, quiet, quiet),
+        (OTHER, acoustics.other, sampled, spoken),
+    ):
+        if rows.any():
+            sums = emissions.gather(examples.features[rows], weights[rows, None].astype("f"))
+            totals += Totals(background={state: sums})
+    return totals

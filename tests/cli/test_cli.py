@@ -119,13 +119,13 @@ def test_a_failure_has_its_status_and_cause_and_changes_no_file(command, line, s
 
 def test_train_reports_and_writes_the_apis_model(command):
     shutil.copy("silent.wav", "words/go")
-    options = "--states 90 --seed 3 --features telephone --threshold go=0.25"
+    options = "--states 90 --mmi --seed 3 --features telephone --threshold go=0.25"
     status, out, err = command(f"train words -o m {options}")
     assert status == 0 and out.startswith("Trained 2 words on 6 takes") and "1 left out" in out
     for part in "silent.wav: silent", "90 states", "ML objective", "MMI objective":
         assert part in err
     assert "\x1b" not in err
-    model = recognizer.train("words", states=90, seed=3, features="telephone")
+    model = recognizer.train("words", states=90, mmi=True, seed=3, features="telephone")
     assert Path("m").read_bytes() == content(model.with_threshold(0.25, "go"))
 
 

@@ -41,10 +41,11 @@ def test_a_word_from_outside_the_vocabulary_is_odd(words):
     assert found(takes + one_voice("go", 1, "yes")) == [("odd", "go-0-0", None)]
 
 
-def test_swapped_labels_are_found_among_many_voices():
+@pytest.mark.parametrize("step", [61, 56], ids=["several voices", "one voice"])
+def test_swapped_labels_are_found_among_many_voices(step):
     takes = list(DEMO)
-    swapped = {takes[at].path: takes[at].word for at in range(5, len(takes), 61)}
-    for at in range(5, len(takes), 61):
+    swapped = {takes[at].path: takes[at].word for at in range(5, len(takes), step)}
+    for at in range(5, len(takes), step):
         takes[at] = replace(takes[at], word=takes[at - 84].word)
     report = recognizer.check(takes, jobs=1)
     named = {f.path: f.other for f in report.findings if f.path in swapped}

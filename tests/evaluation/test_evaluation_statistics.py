@@ -1,20 +1,21 @@
+import math
 from itertools import product
 
 import numpy as np
 import pytest
-from scipy import stats
 
 from recognizer.evaluation import statistics
 from recognizer.recognition import provenance
 
 
 @pytest.mark.parametrize(("successes", "trials"), [(0, 1), (7, 7), (3, 10), (730, 757)])
-def test_wilson_and_mcnemar_equal_scipy(successes, trials):
-    oracle = stats.binomtest(successes, trials)
-    assert statistics.wilson(successes, trials) == pytest.approx(
-        tuple(oracle.proportion_ci(method="wilson"))
-    )
-    assert statistics.mcnemar(successes, trials - successes) == pytest.approx(oracle.pvalue)
+def test_wilson_and_mcnemar_meet_their_definitions(successes, trials):
+    for end in statistics.wilson(successes, trials):  # Each end lies 1.96 of its own errors away.
+        error = np.sqrt(end * (1 - end) / trials)
+        assert abs(successes / trials - end) == pytest.approx(1.959964 * error, abs=1e-7)
+    tail = sum(math.comb(trials, k) for k in range(min(successes, trials - successes) + 1))
+    expected = min(2 * tail / 2**trials, 1)
+    assert statistics.mcnemar(successes, trials - successes) == pytest.approx(expected)
 
 
 def test_only_the_speaker_interval_covers_the_truth_when_speakers_differ():

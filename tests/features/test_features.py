@@ -4,7 +4,9 @@ from dataclasses import asdict, replace
 
 import numpy as np
 import pytest
+import safetensors.numpy
 import soxr
+from build_filterbanks import filterbanks
 from trained import RATE, said
 
 import recognizer
@@ -14,14 +16,16 @@ from recognizer.errors import ParameterError
 from recognizer.features.augment import Augmentation, vary
 from recognizer.features.cepstra import cepstra
 from recognizer.features.endpoints import STEADY, find_speech
-from recognizer.features.spectra import band_edges_hz, spectrum
+from recognizer.features.filterbank import READY_MADE, Filterbank
+from recognizer.features.spectra import spectrum
 from recognizer.ragged import Ragged
 
 FRONT_END = FrontEnd(rate=RATE)
+FILTERBANK = Filterbank.of(FRONT_END)
 
 
 def speech_of(*clips):
-    spectra = [spectrum(Audio(np.float32(clip), RATE), FRONT_END) for clip in clips]
+    spectra = [spectrum(Audio(np.float32(clip), RATE), FILTERBANK) for clip in clips]
     return find_speech(spectra, FRONT_END)
 
 
@@ -36,6 +40,13 @@ def test_the_librosa_preset_equals_librosa(noise):
     np.testing.assert_allclose(ours[:, :13], theirs.T, atol=1e-3, rtol=0)
 
 
+def test_the_shipped_filterbanks_are_what_librosa_makes():
+    stored = safetensors.numpy.load_file(shipped.folder("features") / READY_MADE)
+    assert stored.keys() == filterbanks().keys()
+    for name, array in filterbanks().items():
+        np.testing.assert_allclose(stored[name], array, rtol=1e-5, atol=1e-7)
+
+
 def test_deltas_and_accelerations_are_differences_with_the_edges_repeated():
     values = recognizer.mfcc(said("left"), RATE, FrontEnd(hop_seconds=0.02))
     static, delta, acceleration = np.split(values, 3, axis=1)
@@ -48,8 +59,10 @@ def test_deltas_and_accelerations_are_differences_with_the_edges_repeated():
 def test_a_tone_lands_in_its_band(preset):
     front_end = FrontEnd.load(preset)
     front_end = replace(front_end, rate=front_end.rate or RATE)
-    tone = np.sin(2 * np.pi * band_edges_hz(front_end)[16] * np.arange(44100) / 44100, dtype="f")
-    power = spectrum(Audio(tone, 44100), front_end).power
+    tone = np.sin(
+        2 * np.pi * float(Filterbank.of(front_end).hz[15]) * np.arange(44100) / 44100, dtype="f"
+    )
+    power = spectrum(Audio(tone, 44100), Filterbank.of(front_end)).power
     assert len(power) == front_end.rate // front_end.hop + 1
     assert set(power[2:-2].argmax(axis=1)) == {15}
 
@@ -131,7 +144,7 @@ def test_augmentation_is_seeded_keeps_frames_in_order_and_can_be_turned_off():
     before, spoken = power.copy(), np.ones(len(power), bool)
 
     def varied(how, seed):
-        return vary(power, ragged, spoken, FRONT_END, how, np.random.default_rng(seed))
+        return vary(power, ragged, spoken, FILTERBANK, how, np.random.default_rng(seed))
 
     for seed in range(20):
         copy = varied(Augmentation(), seed)
@@ -149,4 +162,4 @@ def test_augmentation_is_seeded_keeps_frames_in_order_and_can_be_turned_off():
 
 def test_a_pure_hum_is_called_steady_and_not_short():
     hum = np.sin(314 * np.arange(RATE, dtype=np.float32) / RATE)
-    assert find_speech([spectrum(Audio(hum, RATE), FRONT_END)], FRONT_END).faults[0] == STEADY
+    assert find_speech([spectrum(Audio(hum, RATE), FILTERBANK)], FRONT_END).faults[0] == STEADY

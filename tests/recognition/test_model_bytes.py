@@ -8,13 +8,12 @@ from hypothesis import strategies as st
 
 import recognizer
 from recognizer.errors import ModelError
-from recognizer.recognition import storage
 
 
 @cache
 def whole():
     model = demo_model()
-    return storage.to_bytes(model.acoustics, model.decision, model.training)
+    return model.to_bytes()
 
 
 @settings(max_examples=200, deadline=None, derandomize=True)
@@ -32,4 +31,4 @@ def test_a_patched_or_cut_model_is_refused_or_unchanged(tmp_path_factory, start,
     except ModelError as error:
         assert str(error).startswith(f"{path}: ")
     else:
-        assert storage.to_bytes(model.acoustics, model.decision, model.training) == whole()
+        assert model.to_bytes() == whole()

@@ -41,14 +41,18 @@ def rewritten(path, change):
     ("change", "cause"),
     [
         (lambda d, t: d.update(format=999), "format 999.*upgrade"),
-        (lambda d, t: t["0.words.means"].fill(np.nan), "means are out of range"),
-        (lambda d, t: t["0.words.variances"].fill(0), "variances are out of range"),
+        (lambda d, t: t["mfcc.words.means"].fill(np.nan), "means are out of range"),
+        (lambda d, t: t["mfcc.words.variances"].fill(0), "variances are out of range"),
         (lambda d, t: t["transitions"].fill(0.5), "do not sum to 1"),
-        (lambda d, t: t.pop("0.variance"), "damaged"),
+        (lambda d, t: t.pop("mfcc.variance"), "damaged"),
         (lambda d, t: d["words"][0].update(name="go"), "appears twice"),
         (lambda d, t: d["words"][0].update(states=10**9), "valid|damaged"),
         (lambda d, t: d["front_end"].update(rate=10**9), "rate"),
         (lambda d, t: d["decision"].update(threshold=2), "threshold"),
+        (lambda d, t: d["streams"][0].update(kind="future"), "kind 'future'.*upgrade"),
+        (lambda d, t: d["streams"][0]["layers"][0].update(pool=2), "damaged"),
+        (lambda d, t: t["exits"].fill(0.5), "can end early"),
+        (lambda d, t: t["filterbank.weights"].fill(np.inf), "filters are out of range"),
     ],
 )
 def test_an_invalid_model_is_refused_with_its_cause(tmp_path, change, cause):
@@ -74,6 +78,23 @@ def test_a_cut_or_foreign_file_is_refused_with_its_cause(tmp_path, make, cause):
     with pytest.raises(ModelError, match=cause) as caught:
         recognizer.load(path)
     assert str(caught.value).startswith(f"{path}: ")
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda d, t: t["filterbank.weights"][:40].fill(0),
+        lambda d, t: d["edges"].update(silence_stay=0.5),
+        lambda d, t: d["decision"]["rules"].update(margin_weight=9),
+    ],
+)
+def test_recognition_follows_the_file_and_not_the_defaults(tmp_path, change):
+    trained().save(path := tmp_path / "m")
+    path.write_bytes(rewritten(path, change))
+    clip = np.pad(said("go"), 4000) + np.random.default_rng(0).normal(
+        0, 1e-3, len(said("go")) + 8000
+    )
+    assert recognizer.load(path).recognize(clip, RATE) != trained().recognize(clip, RATE)
 
 
 def test_what_is_no_file_or_too_large_is_refused(tmp_path):

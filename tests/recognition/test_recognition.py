@@ -7,10 +7,7 @@ from evaluation_cases import clips
 from scipy.special import logsumexp
 from trained import RATE, WORDS, accuracy, both_recipes, said, takes, trained
 
-from recognizer import audio
 from recognizer.errors import AudioError, ParameterError
-from recognizer.features.endpoints import find_speech
-from recognizer.features.spectra import spectrum
 
 TIME = np.arange(RATE) / RATE
 
@@ -20,22 +17,25 @@ def hiss(seconds, level=1e-3):
 
 
 def density(mixtures, frames):
-    means, variances = mixtures.means.astype(float), mixtures.variances.astype(float)
+    weights, means, variances = (array.astype(float) for array in mixtures.arrays)
     each = (frames[:, None, None] - means) ** 2 / variances + np.log(2 * np.pi * variances)
-    return logsumexp(-0.5 * each.sum(axis=3), b=mixtures.weights, axis=2)
+    return logsumexp(-0.5 * each.sum(axis=3), b=weights, axis=2)
 
 
 def forward(acoustics, word, features):
     """The textbook recursion, in float64 over a dense matrix, sharing no code with the product."""
+    streams, size = (acoustics.silence, word.emissions), word.states
     emissions = sum(
-        stream.weight * np.hstack([density(own, x) for own in (stream.silence, mixtures)])
-        for stream, mixtures, x in zip(acoustics.streams, word.mixtures, features, strict=True)
-    )[:, [*range(word.states + 1), 0]]
-    graph, moves = word.graph, np.zeros((word.states + 2, word.states + 2))
-    moves[graph.sources, graph.targets] = graph.weights
-    np.testing.assert_allclose(moves.diagonal(1)[1:], word.transitions[:, 1])
+        word.emissions.stream_weights[name]
+        * np.hstack([density(own.parts[name], features[:, columns]) for own in streams])
+        for name, columns in word.emissions.columns.items()
+    )[:, [*range(size + 1), 0]]
+    moves = np.zeros((size + 2, size + 2))
+    moves[0, :3], moves[-1, -1] = (0.9, 0.09, 0.01), 0.9
+    moves[1:-1, 1:] = np.c_[word.hmm.transitions * (1 - word.exits[:, None]), word.exits]
+    start = np.r_[0.5, 0.5 * 0.005 ** np.arange(size), 0]
     with np.errstate(divide="ignore"):
-        alpha, moves, final = np.log(graph.start) + emissions[0], np.log(moves), np.log(graph.final)
+        alpha, moves, final = np.log(start) + emissions[0], np.log(moves), np.log(start[::-1])
     for frame in emissions[1:]:
         alpha = np.logaddexp.reduce(alpha[:, None] + moves, axis=0) + frame
     return np.logaddexp.reduce(alpha + final)
@@ -45,8 +45,7 @@ def forward(acoustics, word, features):
 @pytest.mark.parametrize("length", [None, 1500])
 def test_clamped_and_free_scores_equal_the_textbook_forward_sum(recipe, length):
     model, samples = trained(recipe), said("no")[:length]
-    heard = spectrum(audio.from_samples(samples, RATE), model.front_end)
-    features = model.acoustics.features(*find_speech([heard], model.front_end)[:2])
+    features = model.features(samples, RATE, trim=False)
     true = {word.name: forward(model.acoustics, word, features) for word in model.acoustics.words}
     free, result = logsumexp(list(true.values())), model.recognize(samples, RATE, word="stop")
     assert [c.word for c in result.candidates] == sorted(true, key=true.get, reverse=True)

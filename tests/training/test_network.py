@@ -5,7 +5,8 @@ import pytest
 from scipy.special import log_softmax
 
 from recognizer import FrontEnd
-from recognizer.features.transforms import apply
+from recognizer.decoding.states import States
+from recognizer.features.layers import apply
 from recognizer.ragged import Ragged
 from recognizer.training import bottleneck
 from recognizer.training.network import PULL, Minibatch, Network
@@ -70,6 +71,7 @@ def test_adams_first_step_is_the_rate_on_the_given_rows_only():
 
 
 def test_sampled_classes_hold_every_word_of_a_batch_however_many():
-    columns = 2 + 5 * np.arange(201)
-    targets = columns[: 2 * bottleneck.ACTIVE_WORDS] + 3
-    assert set(targets) <= set(bottleneck._active(targets, columns, np.random.default_rng(0)))
+    targets = 5 + 5 * np.arange(2 * bottleneck.ACTIVE_WORDS)
+    assert set(targets) <= set(
+        bottleneck._active(targets, States([5] * 200), np.random.default_rng(0))
+    )

@@ -47,8 +47,8 @@ def test_jobs_and_spilling_to_disk_change_no_byte(recipe, monkeypatch):
 
 
 def test_another_seed_gives_another_model():
-    first, second = (train(takes(THREE, 3), seed=seed).acoustics.tables[0] for seed in (0, 1))
-    assert not np.array_equal(first.means, second.means)
+    first, second = (train(takes(THREE, 3), seed=seed).hmm("left") for seed in (0, 1))
+    assert not np.array_equal(first.emissions.expected(), second.emissions.expected())
 
 
 @both_recipes
@@ -86,7 +86,7 @@ def test_uneven_identical_and_zero_padded_takes(recipe):
 
 def test_states_and_mixtures_are_as_asked_or_fewer_with_a_note():
     model = train(takes(THREE), states=5, mixtures=3)
-    assert {word.mixtures[0].weights.shape for word in model.acoustics.words} == {(5, 3)}
+    assert {model.hmm(word).emissions.weights.shape for word in model.words} == {(5, 3)}
     assert not model.training["notes"]
     model = train(takes(THREE, 2), states=500, mixtures=500)
     states, mixtures = model.training["notes"]
@@ -207,7 +207,7 @@ def test_a_large_vocabulary_on_several_shards(monkeypatch):
         ]
         for n in range(4)
     )
-    model = train([take for part in corpus for take in part], "accurate")
+    model = train([take for part in corpus for take in part], "accurate", mmi=True)
     objective = model.training["objectives"]["mmi"]
     assert accuracy(model, tests) >= 0.9 and objective == sorted(objective)
 

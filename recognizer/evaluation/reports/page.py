@@ -6,13 +6,10 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
-import jinja2
-
 from recognizer import __version__, audio
 from recognizer.errors import AudioError
-from recognizer.evaluation.comparison import Comparison
+from recognizer.evaluation.measures import Measures
 from recognizer.evaluation.outcomes import Outcome
-from recognizer.evaluation.report import Report
 from recognizer.evaluation.reports import summary
 from recognizer.features.settings import HIGHEST_CHOSEN_RATE
 from recognizer.outputs import REPORT, write_output
@@ -37,7 +34,7 @@ class Matrix(NamedTuple):
         return self.totals[label] - sum(self.counts[label, word] for word in self.shown)
 
 
-def _matrix(report: Report) -> Matrix:
+def _matrix(report: Measures) -> Matrix:
     known = [outcome for outcome in report.outcomes if outcome.known]
     counts = Counter((o.label, o.best) for o in known if o.best is not None)
     totals = Counter(outcome.label for outcome in known)
@@ -67,8 +64,10 @@ def _worst(outcomes: Iterable[Outcome]) -> list[tuple[Outcome, str | None]]:
     return [(outcome, _recording(outcome)) for outcome in ranked[:MISTAKES]]
 
 
-def write_page(report: Report, path: str | os.PathLike[str]) -> None:
-    """Write the page. It holds the audio and paths of the worst mistakes."""
+def render_page(report: Measures) -> str:
+    """Return the page. It holds the audio and paths of the worst mistakes."""
+    import jinja2
+
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("recognizer.evaluation.reports", "."),
         autoescape=True,
@@ -78,11 +77,13 @@ def write_page(report: Report, path: str | os.PathLike[str]) -> None:
     )
     environment.filters["thousands"] = "{:,}".format
     environment.globals["summary"] = summary
-    page = environment.get_template("page.html").render(
+    return environment.get_template("page.html").render(
         report=report,
-        crossed=isinstance(report, Comparison),
         matrix=_matrix(report),
         mistakes=_worst(report.outcomes),
         version=__version__,
     )
-    write_output(path, REPORT, f"{page}\n<!-- ".encode(errors="backslashreplace"))
+
+
+def write_page(report: Measures, path: str | os.PathLike[str]) -> None:
+    write_output(path, REPORT, f"{render_page(report)}\n<!-- ".encode(errors="backslashreplace"))

@@ -5,8 +5,7 @@ import io
 import os
 from typing import Any
 
-from recognizer.evaluation.report import Report
-from recognizer.evaluation.reports.summary import each_setting
+from recognizer.evaluation.measures import Measures
 from recognizer.outputs import RESULTS, write_output
 
 FORMULA_SIGNS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")  # Some programs take the full-width ones too.
@@ -22,13 +21,13 @@ def _cell(value: Any) -> Any:
     return int(value) if isinstance(value, bool) else value
 
 
-def write_sheet(report: Report, path: str | os.PathLike[str]) -> None:
+def write_sheet(report: Measures, path: str | os.PathLike[str]) -> None:
     """Write one row for each clip and setting."""
     text = io.StringIO()
     # Quoting all text keeps a cell whole in a spreadsheet that also splits at semicolons or tabs.
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
     csv.writer(text).writerow(COLUMNS)
-    for setting in each_setting(report):
+    for setting in report.each():
         for o in setting.outcomes:
             clip = o.clip.path, o.clip.start, o.clip.end, o.clip.speaker, o.label
             answer = o.best, o.word, o.confidence, o.correct, o.reason, o.error

@@ -3,9 +3,9 @@
 from typing import Any, NamedTuple
 
 from recognizer.corpora.corpus import counted
-from recognizer.evaluation.comparison import Comparison
+from recognizer.evaluation.comparison import ComparedMeasures
+from recognizer.evaluation.measures import Measures
 from recognizer.evaluation.outcomes import Tally
-from recognizer.evaluation.report import Report
 
 LISTED_THRESHOLDS = (0.1, 0.3, 0.5, 0.7, 0.9, 0.99)
 
@@ -38,7 +38,7 @@ def _share(name: str, count: int, total: int, detail: str) -> Figure:
     return Figure(name, percent(count / total), f"{count:,} of {counted(total, 'clip')} {detail}")
 
 
-def figures(report: Report) -> list[Figure]:
+def figures(report: Measures) -> list[Figure]:
     """Return the headline figures that these clips can give."""
     known, rejection = report.in_vocabulary, report.rejection
     listed: list[Figure] = []
@@ -67,7 +67,7 @@ def figures(report: Report) -> list[Figure]:
     return listed
 
 
-def breakdowns(report: Report) -> dict[str, list[tuple[Any, Tally]]]:
+def breakdowns(report: Measures) -> dict[str, list[tuple[Any, Tally]]]:
     """Return tallies by word and by speaker, worst first, and by fold."""
     # A label that no clip could get right would only crowd out the others.
     missing = report.missing_labels
@@ -90,45 +90,57 @@ def tallies(kind: str, listed: list[tuple[Any, Tally]]) -> Table:
     return Table(f"By {kind}", header, [[str(name), *_counts(tally)] for name, tally in listed])
 
 
-def confusions(report: Report) -> Table:
+def confusions(report: Measures) -> Table:
     rows = [[label, best, f"{clips:,}"] for label, best, clips in report.confusions]
     return Table("Most confused", ["label", "taken for", "clips"], rows, 2)
 
 
-def thresholds(report: Report) -> Table:
+def thresholds(report: Measures) -> Table:
     header = ["threshold", "words rejected", "wrong word accepted", "others accepted"]
     points = (point for point in report.rejection.curve if point.threshold in LISTED_THRESHOLDS)
     rows = [[f"{point.threshold:g}", *map(percent, point[1:])] for point in points]
     return Table("At other thresholds", header, rows)
 
 
-def settings(comparison: Comparison) -> Table:
-    first, *others = tallies("setting", [(r.model, r.tally) for r in comparison.reports]).rows
-    header = ["setting", "errors", "accuracy", "95% interval"]
-    rows = [[first[0], first[2], *first[4:], "", "", "", ""]]
-    for row, (_, wins, losses, *p_values) in zip(others, comparison.paired, strict=True):
-        tests = ("-" if p is None else f"{p:.2g}" for p in p_values)
-        rows.append([row[0], row[2], *row[4:], f"{wins:,}", f"{losses:,}", *tests])
+def _size(report: Measures, name: str) -> str:
+    return "-".join(map(str, dict.fromkeys(report.sizes.get(name, ()))))
+
+
+def settings(report: Measures) -> Table | None:
+    """Return the table that compares several settings or models, if there are several."""
+    if not isinstance(report, ComparedMeasures) or not report.paired:
+        return None
+    kind = "setting" if report.folds else "model"
+    header = [kind, "states", "mixtures", "errors", "rejected", "accuracy", "95% interval"]
+    rows = [
+        [own.model, _size(own, "states"), _size(own, "mixtures"), *_counts(own.tally)[1:]]
+        for own in report.reports
+    ]
+    rows[0] += [""] * 4
+    for row, (_, wins, losses, *p_values) in zip(rows[1:], report.paired, strict=True):
+        row += f"{wins:,}", f"{losses:,}", *("-" if p is None else f"{p:.2g}" for p in p_values)
     header += ["wins", "losses", "p, clips", "p, speakers"]
-    return Table("Settings, each against the first", header, rows)
+    return Table(f"Each {kind} against the first", header, rows)
 
 
-def subject(report: Report) -> str:
+def subject(report: Measures) -> str:
     """Say what was tested on what."""
-    if not isinstance(report, Comparison):
-        return f"{report.model} on {report.corpus}"
+    count = len(report.each())
+    what = f"{count} {'settings' if report.by_fold else 'models'}" if count > 1 else report.model
+    if not isinstance(report, ComparedMeasures) or not report.folds:
+        return f"{what} on {report.corpus}"
+    if count == 1:
+        what += f" ({_size(report, 'states')} states, {_size(report, 'mixtures')} mixtures)"
     apart = "speakers kept apart" if report.speakers_apart else "speakers not kept apart"
-    return f"{report.model} on {report.corpus}, {report.folds} folds, {apart}"
+    return f"{what} on {report.corpus}, {report.folds} folds, {apart}"
 
 
-def warnings(report: Report) -> list[str]:
-    """Return the warnings of every setting, once each."""
-    return list(dict.fromkeys(line for own in each_setting(report) for line in own.warnings))
+def warnings(report: Measures) -> list[str]:
+    """Return the warnings of every setting once, naming the setting unless all share it."""
+    shared = [line for line in report.warnings if all(line in o.warnings for o in report.each())]
+    rest = ((own.model, line) for own in report.each() for line in own.warnings)
+    return shared + [f"{name}: {line}" for name, line in rest if line not in shared]
 
 
-def notes(report: Report) -> list[str]:
-    return list(dict.fromkeys(line for own in each_setting(report) for line in own.notes))
-
-
-def each_setting(report: Report) -> list[Report]:
-    return list(report.reports) if isinstance(report, Comparison) else [report]
+def notes(report: Measures) -> list[str]:
+    return list(dict.fromkeys(line for own in report.each() for line in own.notes))

@@ -1,0 +1,77 @@
+"""The graph that a clip is scored on: optional silence, a word's HMM, optional silence."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from recognizer.decoding.states import States
+from recognizer.decoding.words import MOVES, Word
+from recognizer.fitted import Edges
+from recognizer.models.recursions import Graph, forward_ends, viterbi
+from recognizer.ragged import Ragged
+
+
+class Arc(IntEnum):
+    SILENCE = 0
+    ENTER = 1
+    WITHIN = 2
+    LEAVE = 3
+
+
+class WordGraph(NamedTuple):
+    """Its nodes are silence, the word's states and silence. Both silences read column 0."""
+
+    graph: Graph
+    labels: np.ndarray  # (arcs,) each one's ``Arc``
+
+    @classmethod
+    def of(cls, word: Word, edges: Edges) -> WordGraph:
+        last, inside = word.states + 1, slice(1, -1)
+        matrix = np.zeros((last + 1, last + 1))
+        matrix[0, :3] = edges.silence_stay, edges.enter, edges.enter_late
+        matrix[inside, inside] = (1 - word.exits[:, None].astype(float)) * word.hmm.transitions
+        matrix[inside, last], matrix[last, last] = word.exits, edges.silence_stay
+        # Half the clips open on silence. The rest open on the word, perhaps some states into it.
+        cut = 0.5 * edges.cut_state ** np.arange(word.states)
+        start, final = np.concatenate([[0.5], cut, [0]]), np.concatenate([[0], cut[::-1], [0.5]])
+        graph = Graph.from_matrix(start, matrix, final, np.arange(last + 1) % last)
+        spoken = graph.columns > 0
+        kinds = np.array([[Arc.SILENCE, Arc.ENTER], [Arc.LEAVE, Arc.WITHIN]])
+        return cls(graph, kinds[1 * spoken[graph.sources], 1 * spoken[graph.targets]])
+
+    def moves(self, transitions: np.ndarray) -> np.ndarray:
+        """Turn counts from node to node into the word's (states, MOVES) counts."""
+        own = (self.labels == Arc.WITHIN) | (self.labels == Arc.LEAVE)
+        sources, targets = self.graph.sources[own], self.graph.targets[own]
+        counts = np.zeros((len(transitions) - 2, MOVES))
+        counts[sources - 1, targets - sources] = transitions[sources, targets]
+        return counts
+
+    def best_columns(self, emissions: np.ndarray, clips: Ragged) -> np.ndarray:
+        """Return the column that the best path reads at each frame."""
+        return self.graph.columns[viterbi(self.graph, emissions, clips.bounds).states]
+
+
+class VocabularyGraph:
+    """All the words' graphs side by side, over a model's whole emission matrix."""
+
+    def __init__(self, graphs: Sequence[WordGraph], states: States) -> None:
+        self._nodes = Ragged.of([len(own.graph.start) for own in graphs])
+        self._graph = Graph.union(
+            [
+                replace(graph, columns=states.with_silence(word)[graph.columns])
+                for word, (graph, _) in enumerate(graphs)
+            ]
+        )
+
+    def log_likelihoods(self, emissions: np.ndarray, clips: Ragged) -> np.ndarray:
+        """Return (clips, words) forward scores: each sums over all the word's paths."""
+        ends, nodes = forward_ends(self._graph, emissions, clips.bounds), self._nodes
+        peak = np.maximum.reduceat(ends, nodes.starts, axis=1)
+        shares = np.exp(np.maximum(ends - peak.repeat(nodes.lengths, axis=1), -50))
+        return peak + np.log(np.add.reduceat(shares, nodes.starts, axis=1))

@@ -1,0 +1,75 @@
+"""The constants of recognition and training that were fitted to data, each with its reason.
+
+They were chosen on the tasks of docs/accuracy.md. A model stores its own ``Edges`` and ``Rules``,
+so a change here never changes what a stored model recognizes. The front end's settings are in
+features/settings.py, and the amounts of augmentation in training/recipe.py.
+"""
+
+from typing import NamedTuple
+
+
+class Edges(NamedTuple):
+    """How a path gets into a word and out of it."""
+
+    silence_stay: float = 0.9  # Silence around a word lasts about ten frames.
+    enter: float = 0.09
+    enter_late: float = 0.01  # One state in, as if the first were skipped.
+    cut_state: float = 0.005  # For each state that a recording's edge cut off: rare, but scorable.
+
+
+class Rules(NamedTuple):
+    """How scores become evidence, and when a clip holds several words."""
+
+    margin_weight: float = 0.5  # Of the log of the lead over the runner-up, beside the fit's 1.
+    margin_floor: float = 0.1  # Keeps that log finite for a tie.
+    spare_pause_seconds: float = 0.2  # A pause this much longer than a word's own parts two words,
+    bridged_share: float = 0.75  # if the word's path covers this much of the loud part,
+    stray_share: float = 0.3  # or this much speech lies outside it. Otherwise it is a breath.
+    long_share: float = 2.0  # A doubtful sound of this many times a word's length is several.
+
+
+# A word's size. Short words need a state every frame or two, and long ones gain little past 48.
+STATES_A_SECOND, LEAST_STATES, MOST_STATES = 30, 8, 48
+LONG_STATES_A_SECOND = 16  # On top of the least, where that gives fewer.
+USUAL_MIXTURES = 8
+FRAMES_A_GAUSSIAN = 40  # With fewer, a Gaussian learns its takes and not its word.
+BACKGROUND_MIXTURES = 8  # With more, silence starts to absorb weak fricatives.
+FRAGMENT_SHARE = 0.2  # Of a word's usual length. Its inverse is a whole sitting.
+
+# Baum-Welch. The priors are what makes three takes enough.
+USUAL_MOVES = 0.58, 0.38, 0.04  # Stay, step, skip: the start, and a prior
+PRIOR_MOVES = 5  # that is worth so many moves.
+PRIOR_FRAMES = 80  # The pooled variance's weight in each Gaussian's own.
+VARIANCE_FLOOR = 0.05  # Of the pooled variance.
+LEAST_VARIANCE = 1e-3  # Features have about unit variance; identical takes would pool to zero.
+
+# The weight of the MFCC stream, beside the learned stream's 1.
+MFCC_WEIGHT = 0.5
+FEW_TAKES_WEIGHT = 2.0  # Added, over the takes a word: with few, the MFCCs are the surer stream.
+SPEAKER_MFCC_WEIGHT = 0.9  # After `adapt`: they deserve more once they fit the speaker.
+
+# MMI
+MMI_PASSES = 2  # Later ones raise the objective and mend no more errors.
+MMI_SCALE = 0.03  # Frames are far from independent; unscaled, no rival would ever count.
+MMI_DAMPING = 2.0  # The usual choice for extended Baum-Welch.
+MMI_PRIOR_FRAMES = 15.0  # Holds still the Gaussians that few confusions touch.
+
+# Calibration, in log odds. By the number of streams: the slope and offset for the evidence.
+USUAL_LINES = {1: (0.42, 3.5), 2: (0.7, 0.7)}
+LINE_PRECISION = 25.0, 2.0  # What that slope and offset are worth against held-out takes.
+USUAL_THRESHOLDS = {"speakers": 1.1, "takes": 0.0}  # A model of one voice scores others far lower.
+HIGHEST_THRESHOLD = 3.0  # Held-out takes from one sitting are easier than tomorrow's will be.
+PRIOR_VOICES = 4  # What the usual threshold is worth, in held-out speakers.
+OTHER_WORDS_MEAN, OTHER_WORDS_SPREAD = 0.7, 2.3  # Of the odds that unknown words usually get.
+OTHER_WORD_SHARE = 0.015  # How often the confidence expects a word that is none of its own.
+REJECTED_SHARE = 0.04  # Of real words: what the threshold aims to lose.
+HELD_SHARE = 0.15  # Of the takes: enough to see that share, and few enough to spare.
+
+# `adapt`. What the old means are worth, in frames: one take should move a state most of the way,
+ADAPT_STATE_FRAMES = 3
+ADAPT_GAUSSIAN_FRAMES = 20  # but not pull its Gaussians together.
+ADAPT_POSTERIOR_SCALE = 0.05  # As for MMI: unscaled, an unlabelled take is sure of a wrong word.
+
+# `add`: a trained word's usual lead over the nearest other Gaussian of the learned stream, in nats
+# a frame. It is negative, and the MFCCs make it up.
+USUAL_LEAD = -1.25

@@ -1,0 +1,1 @@
+"""The loops. They trust their arguments, and may change in any release."""

@@ -1,0 +1,1 @@
+"""Statistics, and the updates that use them: ML, MAP, MMI and gradients."""

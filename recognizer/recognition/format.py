@@ -1,0 +1,100 @@
+"""A model as a JSON description and named tensors, and back. docs/model-file.md lays it out."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from recognizer.decoding.words import Word, word_hmm
+from recognizer.errors import ModelError
+from recognizer.features.filterbank import Filterbank
+from recognizer.features.settings import FrontEnd
+from recognizer.features.transforms import KINDS
+from recognizer.fitted import Edges, Rules
+from recognizer.models.emissions.composite import Streams
+from recognizer.models.emissions.gaussian import GaussianMixture
+from recognizer.recognition.acoustics import Acoustics, Stream
+from recognizer.recognition.decision import Decision
+from recognizer.recognition.validation import MIXTURE_PARTS, validate
+
+VERSION = 2
+UNSAVED = ("read", "notes", "left_out")  # They name files, and models get shared.
+WORD_SIZES = ("takes", "seconds", "pause_seconds")
+
+Description = dict[str, Any]
+Tensors = dict[str, np.ndarray]
+Parts = tuple[Acoustics, Decision, Mapping[str, Any]]
+
+
+def take_apart(
+    acoustics: Acoustics, decision: Decision, training: Mapping[str, Any]
+) -> tuple[Description, Tensors]:
+    words, streams = acoustics.words, []
+    tensors = {
+        "filterbank.weights": acoustics.filterbank.weights,
+        "filterbank.hz": acoustics.filterbank.hz,
+        "transitions": np.concatenate([word.band for word in words]),
+        "exits": np.concatenate([word.exits for word in words]),
+    }
+    groups = {"silence": acoustics.silence, "other": acoustics.other}
+    groups["words"] = acoustics.word_emissions
+    for name, (transform, variance) in acoustics.streams.items():
+        settings, own = transform.stored()
+        weight = acoustics.silence.stream_weights[name]
+        streams.append({"name": name, "weight": weight, "kind": transform.KIND, **settings})
+        tensors |= {f"{name}.transform.{key}": array for key, array in own.items()}
+        tensors[f"{name}.variance"] = variance
+        for group, emissions in groups.items():
+            keys = (f"{name}.{group}.{part}" for part in MIXTURE_PARTS)
+            tensors.update(zip(keys, emissions.parts[name].arrays, strict=True))
+    description = {
+        "format": VERSION,
+        "front_end": asdict(acoustics.front_end),
+        "streams": streams,
+        "words": [{k: getattr(word, k) for k in ("name", "states", *WORD_SIZES)} for word in words],
+        "edges": acoustics.edges._asdict(),
+        "decision": asdict(decision) | {"rules": decision.rules._asdict()},
+        "training": {key: value for key, value in training.items() if key not in UNSAVED},
+    }
+    tensors = {name: np.ascontiguousarray(array, np.float32) for name, array in tensors.items()}
+    validate(description, tensors)
+    return description, tensors
+
+
+def _stream(entry: Mapping[str, Any], tensors: Tensors, front_end: FrontEnd) -> Stream:
+    if entry["kind"] not in KINDS:
+        raise ModelError(f"has a stream of the kind {entry['kind']!r}; upgrade word-recognizer")
+    prefix, variance = f"{entry['name']}.transform.", tensors[f"{entry['name']}.variance"]
+    own = {key.removeprefix(prefix): a for key, a in tensors.items() if key.startswith(prefix)}
+    transform = KINDS[entry["kind"]].restored(entry, own)
+    if transform.dimensions(front_end) != len(variance):
+        raise ValueError("a stream's features do not fit its Gaussians")
+    return Stream(transform, variance)
+
+
+def assemble(description: Description, tensors: Tensors) -> Parts:
+    validate(description, tensors)
+    weights = {entry["name"]: entry["weight"] for entry in description["streams"]}
+
+    def emissions(group: str, states: slice = slice(None)) -> Streams:
+        arrays = {n: [tensors[f"{n}.{group}.{p}"][states] for p in MIXTURE_PARTS] for n in weights}
+        return Streams({n: GaussianMixture.unchecked(*own) for n, own in arrays.items()}, weights)
+
+    words, first = [], 0
+    for entry in description["words"]:
+        own = slice(first, first := first + entry["states"])
+        hmm = word_hmm(tensors["transitions"][own], emissions("words", own))
+        words.append(Word(entry["name"], hmm, tensors["exits"][own], *map(entry.get, WORD_SIZES)))
+    front_end = FrontEnd.from_dict(description["front_end"])
+    acoustics = Acoustics(
+        Filterbank(front_end, tensors["filterbank.weights"], tensors["filterbank.hz"]),
+        {entry["name"]: _stream(entry, tensors, front_end) for entry in description["streams"]},
+        emissions("silence"),
+        emissions("other"),
+        tuple(words),
+        Edges(**description["edges"]),
+    )
+    rules = Rules(**description["decision"]["rules"])
+    decision = Decision(**description["decision"] | {"rules": rules})
+    return acoustics, decision, dict(description["training"])
