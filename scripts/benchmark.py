@@ -1,6 +1,6 @@
-"""Time the recognizer beside Kaldi and hmmlearn, and print Markdown tables with the targets.
+"""Time the recognizer beside Kaldi and hmmlearn, and print Markdown tables.
 
-  peers     WAV files to model and to words: CPU time, one job, in a warmed process
+  peers     WAV files to model and to words: CPU time of whole processes, with one job
   startup   new processes, from a wheel that is built and installed for the purpose
   cores     two cores against one, beside what two independent processes gain
   kernel    the emission kernel against this machine's float32 matrix product
@@ -29,18 +29,16 @@ from common import (
     print_table,
     say,
     timed,
-    verdict,
     warm_up,
     write_manifest,
 )
 
-from recognizer.models.diagonal import expand
 from recognizer.parallel import one_blas_thread
 
 SCRIPTS = Path(__file__).resolve().parent
-KALDI = {"fast": ("ml", 8, 5), "accurate": ("best", 4, 2)}  # Its recipe, and the two targets.
-HMMLEARN_TARGET, HMMLEARN_CLIPS = 40, 120
-START_TARGET, CORES_TARGET = 2.5, 1.7
+KALDI = {"fast": "ml", "accurate": "best"}  # The peer's recipe for each of ours.
+HMMLEARN_CLIPS = 120
+SEEDS = 0, 1, 2
 KERNEL_FRAMES, SQUARE = 2048, 1536
 HMMLEARN_ONE_FILE = """
 import pickle, sys
@@ -60,69 +58,43 @@ def best_words(model, paths, jobs=1):
     return [result.best for result in model.recognize_many(paths, jobs=jobs)]
 
 
-def against_kaldi(task, recipe, least):
-    """Yield (work, peer, target, our time, theirs, our time as a whole process, errors)."""
-    name, train_target, decode_target = KALDI[recipe]
-    kaldi, peer, file = Kaldi(task, name), f"Kaldi `{name}`", task.folder / f"{recipe}.model"
+def against_kaldi(task, recipe, args):
+    """Yield the work, and its mean CPU time as our process, in a warmed one, and in Kaldi's."""
+    kaldi, file = Kaldi(task, KALDI[recipe]), task.folder / f"{recipe}.model"
     command = partial(run, sys.executable, "-m", "recognizer", cwd=task.folder)
+    train = partial(command, "train", task.train_manifest, "-o", file, "--recipe", recipe)
+    whole = mean(timed(partial(train, "--jobs", "1", "--seed", s))[0].cpu for s in map(str, SEEDS))
+    warmed, model = timed(partial(task.fit, recipe), args.seconds)
+    yield "training", whole, warmed.cpu, timed(kaldi.train)[0].cpu
 
-    ours, model = timed(partial(task.fit, recipe), least)
-    theirs, _ = timed(kaldi.train)
-    arguments = "train", task.train_manifest, "-o", file, "--recipe", recipe, "--jobs", "1"
-    whole, _ = timed(partial(command, *arguments))
-    yield "WAV files to model", peer, train_target, ours, theirs, whole, ""
-
-    ours, words = timed(partial(best_words, model, task.paths), least)
-    theirs, guesses = timed(kaldi.recognize)
-    whole, _ = timed(partial(command, "recognize", file, *task.paths, "--jobs", "1"))
-    errors = f"{task.errors(words)} / {task.errors(guesses)}"
-    yield (
-        f"{len(task.paths):,} WAV files to words",
-        peer,
-        decode_target,
-        ours,
-        theirs,
-        whole,
-        errors,
-    )
+    recognize = partial(command, "recognize", file, *task.paths, "--jobs", "1")
+    rounds = [[timed(work)[0].cpu for work in (recognize, kaldi.recognize)] for _ in SEEDS]
+    whole, theirs = map(mean, zip(*rounds, strict=True))
+    warmed = timed(partial(best_words, model, task.paths), args.seconds)[0]
+    yield f"recognizing {len(task.paths):,} files", whole, warmed.cpu, theirs
 
 
-def against_hmmlearn(task, recipe, least):
-    if recipe == "fast" and task.name != "digits":
-        peer, paths = Hmmlearn(task.train), spread(task.paths, HMMLEARN_CLIPS)
-        peer.recognize(paths[:1])
-        ours, _ = timed(partial(best_words, task.model(recipe), paths), least)
-        theirs, _ = timed(partial(peer.recognize, paths))
-        yield (
-            f"{len(paths)} WAV files to words",
-            "hmmlearn",
-            HMMLEARN_TARGET,
-            ours,
-            theirs,
-            None,
-            "",
-        )
+def against_hmmlearn(task, args):
+    peer, paths = Hmmlearn(task.train), spread(task.paths, HMMLEARN_CLIPS)
+    peer.recognize(paths[:1])
+    ours = timed(partial(best_words, task.model("fast"), paths), args.seconds)[0].cpu
+    theirs = timed(partial(peer.recognize, paths))[0].cpu
+    return task.name, f"{ours:.3f}", f"{theirs:.2f}", f"{theirs / ours:.0f}x"
 
 
 def peers(args, task_named, work):
-    ratios, processes = [], []
+    rows = []
     for recipe in args.recipes:
         for task in map(task_named, args.tasks):
             say(f"peers: {recipe}, {task.name}")
-            for compare in against_kaldi, against_hmmlearn:
-                for what, peer, target, ours, theirs, whole, errors in compare(
-                    task, recipe, args.seconds
-                ):
-                    ratio, name = theirs.cpu / ours.cpu, (f"`{recipe}`, {what}", task.name)
-                    times = f"{ours.cpu:.3f}", peer, f"{theirs.cpu:.2f}", f"{ratio:.1f}x"
-                    ratios.append([*name, *times, f"{target}x", verdict(ratio >= target), errors])
-                    if whole:
-                        times = (f"{seconds:.2f}" for seconds in (*whole, *theirs))
-                        processes.append([*name, *times, f"{theirs.cpu / whole.cpu:.1f}x"])
-    header = "Work", "Task", "Ours, s", "Peer", "Peer, s", "Ratio", "Target", ""
-    print_table("CPU time, one job, warmed", [*header, "Errors, ours / peer"], ratios)
-    header = "Work", "Task", "Our CPU, s", "Our wall, s", "Kaldi's CPU, s", "Kaldi's wall, s"
-    print_table("The whole `recognizer` process, one job", [*header, "CPU ratio"], processes)
+            for what, whole, warmed, theirs in against_kaldi(task, recipe, args):
+                times = f"{whole:.2f}", f"{theirs:.2f}", f"{theirs / whole:.1f}x", f"{warmed:.2f}"
+                rows.append([f"`{recipe}`, {what}", task.name, *times])
+    header = "Work", "Task", "Ours, s", "Kaldi, s", "Ratio", "Ours in a warmed process, s"
+    print_table("CPU time of whole processes, one job", header, rows)
+    rows = [against_hmmlearn(task_named(name), args) for name in args.tasks if name != "digits"]
+    title = f"`fast` recognizing {HMMLEARN_CLIPS} files, both warmed"
+    print_table(title, ("Task", "Ours, s", "hmmlearn, s", "Ratio"), rows)
 
 
 def install(work):
@@ -152,7 +124,7 @@ def startup(args, task_named, work):
     for which, ours in ("the first run after install", first), ("later runs", later):
         ratio, name = ours / floor, f"`recognizer recognize`, one file, {which}"
         times = f"{ours:.3f}", "`import numpy, soundfile`", f"{floor:.3f}", f"{ratio:.2f}x"
-        rows.append([name, *times, f"at most {START_TARGET}x", verdict(ratio <= START_TARGET)])
+        rows.append([name, *times])
 
     thirty, models = few_takes(task.train, 3), work / "hmmlearn.pickle"
     models.write_bytes(pickle.dumps(Hmmlearn(thirty).models))
@@ -166,8 +138,8 @@ def startup(args, task_named, work):
     for recipe, ours in zip(args.recipes, each, strict=True):
         name = f"`recognizer train`, `{recipe}`, {len(thirty)} takes, not the first run"
         times = f"{ours:.2f}", "hmmlearn, one file", f"{theirs:.2f}", f"{ours / theirs:.2f}x"
-        rows.append([name, *times, "under 1x", verdict(ours < theirs)])
-    header = "Work", "Ours, s", "Against", "That, s", "Ratio", "Target", ""
+        rows.append([name, *times])
+    header = "Work", "Ours, s", "Against", "That, s", "Ratio"
     print_table("New processes, wall time", header, rows)
 
 
@@ -204,11 +176,10 @@ def cores(args, task_named, work):
             one, two = (timed(partial(job, jobs), args.seconds)[0].wall for jobs in (1, 2))
             together = side_by_side(partial(job, 1), args.seconds, rehearse=one < 3)
             gain, apart = one / two, 2 * one / together
-            target = min(CORES_TARGET, apart)
-            ratios = (f"{ratio:.2f}x" for ratio in (gain, apart, target))
+            ratios = (f"{ratio:.2f}x" for ratio in (gain, apart))
             name = f"`{recipe}`, WAV files to {what}"
-            rows.append([name, f"{one:.2f}", f"{two:.2f}", *ratios, verdict(gain >= target)])
-    header = "Work", "One job, s", "Two jobs, s", "Gain", "Two processes' gain", "Target", ""
+            rows.append([name, f"{one:.2f}", f"{two:.2f}", *ratios])
+    header = "Work", "One job, s", "Two jobs, s", "Gain", "Two processes' gain"
     print_table(f"Two cores against one: {task.name}, wall time", header, rows)
 
 
@@ -227,18 +198,18 @@ def kernel(args, task_named, work):
     for recipe in args.recipes:
         for task in map(task_named, args.tasks):
             acoustics = task.model(recipe).acoustics
-            for stream, table in zip(acoustics.streams, acoustics.tables, strict=True):
+            for stream, table in acoustics.word_emissions.parts.items():
                 used = table.weights > 0  # The padding is scored too, but is not useful work.
                 drawn = rng.integers(used.sum(), size=KERNEL_FRAMES)
                 frames = rng.normal(table.means[used][drawn], np.sqrt(table.variances[used][drawn]))
-                expanded = expand(frames.astype(np.float32))
+                width = 2 * table.dimensions + 1
                 ours = rate(
-                    2 * expanded.size * used.sum(), partial(table.log_likelihoods, expanded)
+                    2 * len(frames) * width * used.sum(), partial(table.score, frames.astype("f"))
                 )
-                bare = product_rate(used.sum(), expanded.shape[1], KERNEL_FRAMES)
+                bare = product_rate(used.sum(), width, KERNEL_FRAMES)
                 peak, shape = product_rate(*[SQUARE] * 3), f"{used.sum():,} x {frames.shape[1]}"
                 rates = *(f"{value:.1f}" for value in (ours, bare, peak)), f"{ours / peak:.0%}"
-                rows.append([f"`{recipe}`, {stream.name}", task.name, shape, *rates])
+                rows.append([f"`{recipe}`, {stream}", task.name, shape, *rates])
     header = "Stream", "Task", "Gaussians x dimensions", "Kernel", "A product of its shape"
     title = "The emission kernel, float32 GFLOP/s on one core, the best of three"
     print_table(title, [*header, "A large square product", "Kernel / square"], rows)

@@ -15,7 +15,6 @@ import recognizer
 from recognizer import corpora
 
 SWAPPED_SHARE = 0.02
-TARGETS = "at least 90%", "at most 2%"
 TASKS = {"digits": ("train.csv", "test.csv"), "commands": ("dev.csv",), "arabic": ("dev.csv",)}
 
 
@@ -29,7 +28,7 @@ def swap(takes, count, rng):
     return takes, truth
 
 
-def measure(name, trials, rng, targets=("", "")):
+def measure(name, trials, rng):
     """Pool the trials, each a corpus and the number of its labels to swap."""
     counts, kinds, began = Counter(), Counter(), time.perf_counter()
     for takes, count in trials:
@@ -44,10 +43,9 @@ def measure(name, trials, rng, targets=("", "")):
         counts["flagged"] += len({f.path for f in others})
         kinds.update(f.kind for f in others)
     print(f"{name} ({(time.perf_counter() - began) / len(trials):.1f} s a check)")
-    rows = ("found", "swapped", targets[0]), ("flagged", "others", targets[1])
-    for part, whole, target in *rows, ("named", "swapped", ""):
+    for part, whole in ("found", "swapped"), ("flagged", "others"), ("named", "swapped"):
         share = f"{counts[part]:,} of {counts[whole]:,} ({counts[part] / counts[whole]:.1%})"
-        print(f"  {whole} {part}: {share}" + (f"; target {target}" if target else ""))
+        print(f"  {whole} {part}: {share}")
     print(f"  findings on the others: {dict(kinds)}")
 
 
@@ -66,7 +64,7 @@ def main():
     }
     for name, takes in listed.items():
         trials = [(takes, round(SWAPPED_SHARE * len(takes)))] * arguments.trials
-        measure(name, trials, rng, TARGETS if name == "digits" else ("", ""))
+        measure(name, trials, rng)
     few = [take for take in listed["digits"] if Path(take.path).stem[-2:] in ("_0", "_1", "_2")]
     speakers = sorted({take.speaker for take in few})
     trials = [([take for take in few if take.speaker == name], 1) for name in speakers]

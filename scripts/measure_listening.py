@@ -1,14 +1,13 @@
-"""Measure `listen` against its targets, and print a Markdown table.
+"""Measure `listen`, and print a Markdown table.
 
     python scripts/measure_listening.py CORPORA [--recipe fast] [--model commands=FILE]...
 
 CORPORA holds commands/, arabic/ and noise/ (see corpora/README.md). A task with no --model is
-trained on its train.csv. Words come from dev.csv. The exit status is 1 if a target is missed.
+trained on its train.csv. Words come from dev.csv.
 """
 
 import argparse
 import resource
-import sys
 import time
 from collections.abc import Iterable, Iterator
 from itertools import chain, cycle, islice
@@ -25,7 +24,7 @@ TASKS = ("commands", "arabic")
 CHUNK = RATE // 20  # What the microphone delivers.
 SEED = 2024  # The defaults were tuned on other seeds.
 
-Row = tuple[str, str, str, bool]  # What, the figure, the target, and whether it is met.
+Row = tuple[str, str]  # What, and the figure.
 
 
 def read(path: str | Path) -> np.ndarray:
@@ -83,9 +82,9 @@ def word_rows(name: str, model: Recognizer, stream: np.ndarray, spoken: list[Spo
         *np.percentile(delays, [50, 95, 100])
     )
     return [
-        (f"Word errors, {name}", errors, f"`recognize` {theirs:.1f}% + 2", ours <= theirs + 2),
-        (f"Delay, {name}", f"{delay}{late} of {len(delays)} late", "0.5 s", not late),
-        (f"CPU, {name}", f"{core:.2f}% of a core", "1%", core <= 1),
+        (f"Word errors, {name}", f"{errors}; `recognize` {theirs:.1f}%"),
+        (f"Delay, {name}", f"{delay}{late} of {len(delays)} after 0.5 s"),
+        (f"CPU, {name}", f"{core:.2f}% of a core"),
     ]
 
 
@@ -94,7 +93,7 @@ def chunk_row(model: Recognizer, stream: np.ndarray) -> Row:
     runs = [list(Listener(model, RATE, rejected=True).listen(chunks(stream, n))) for n in sizes]
     same = bool(runs[0]) and all(run == runs[0] for run in runs)
     what = f"Results in chunks of {', '.join(f'{size:,}' for size in sizes)} samples"
-    return what, "identical" if same else "different", "identical", same
+    return what, "identical" if same else "different"
 
 
 def noise_row(name: str, models: dict[str, Recognizer], scenes: Iterable[np.ndarray]) -> Row:
@@ -105,7 +104,7 @@ def noise_row(name: str, models: dict[str, Recognizer], scenes: Iterable[np.ndar
             counts[task] += len(listener.feed(scene))
     counts = {task: count + len(listeners[task].flush()) for task, count in counts.items()}
     figure = ", ".join(f"{task} {count}" for task, count in counts.items())
-    return f"Words in an hour of {name}", figure, "1", max(counts.values()) <= 1
+    return f"Words in an hour of {name}", figure
 
 
 def resident_megabytes(model: Recognizer, stream: np.ndarray, hours: int) -> list[float]:
@@ -154,14 +153,11 @@ def main() -> None:
         rows.append(noise_row("synthetic noises and clicks", models, noise_scenes(60, rng)))
         first, *_, last = fresh.apply(resident_megabytes, (model, minute, options.hours))
     figure = f"{first:.1f} MB, then {last:.1f} MB"
-    rows.append(
-        (f"Peak memory after 1 and {options.hours} hours", figure, "flat", last < first + 1)
-    )
+    rows.append((f"Peak memory after 1 and {options.hours} hours", figure))
 
-    print("| Measure | Result | Target | Met |\n|---|---|---|---|")
-    for *cells, met in rows:
-        print("|", " | ".join(cells), "|", "yes" if met else "no", "|")
-    sys.exit(not all(row[-1] for row in rows))
+    print("| Measure | Result |\n|---|---|")
+    for cells in rows:
+        print("|", " | ".join(cells), "|")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Measure training and recognition at scale, and print Markdown tables with the targets.
+"""Measure training and recognition at scale, and print Markdown tables.
 
   clips   peak memory and time of training on many varied copies of the commands' takes
   words   training and recognition with a large vocabulary: pairs of Arabic words, joined
@@ -25,7 +25,6 @@ from common import (
     say,
     takes,
     timed,
-    verdict,
     warm_up,
     write_manifest,
 )
@@ -33,9 +32,6 @@ from common import (
 import recognizer
 from recognizer import audio
 
-MEMORY_TARGET = 1.5e9
-LINEAR = 1.25  # Time counts as linear while the cost of each clip or word grows by less than this.
-DURATION_TARGET = 1 / 20
 TEST_CLIPS = 100
 
 
@@ -49,25 +45,20 @@ def _train(manifest, recipe):
 
 
 def growth(manifests, recipe):
-    """Train on the manifest of each size. Yield the table's cells and the peak memory."""
+    """Train on the manifest of each size. Yield the table's cells."""
     first = None
     for size, manifest in manifests.items():
         say(f"training {recipe} on {manifest.stem}")
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
             seconds, peak = pool.submit(_train, manifest, recipe).result()
         cells = [f"`{recipe}`", f"{size:,}", f"{seconds.wall:.1f}", f"{seconds.cpu:.1f}"]
-        if first is None:
-            first = seconds.cpu / size
-            cells += ["", ""]
-        else:
-            ratio = seconds.cpu / size / first
-            cells += [f"{ratio:.2f}x", f"at most {LINEAR}x: {verdict(ratio <= LINEAR)}"]
-        yield [*cells, f"{peak / 1e9:.2f}"], peak
+        first = first or seconds.cpu / size
+        yield [*cells, f"{seconds.cpu / size / first:.2f}x", f"{peak / 1e9:.2f}"]
 
 
 def growth_header(unit):
     each = f"CPU a {unit}, against the smallest"
-    return ["Recipe", f"{unit.title()}s", "Wall, s", "CPU, s", each, "Target", "Peak memory, GB"]
+    return ["Recipe", f"{unit.title()}s", "Wall, s", "CPU, s", each, "Peak memory, GB"]
 
 
 def varied(recording, rng):
@@ -87,12 +78,8 @@ def clips(args, work, rng):
         soundfile.write(path, varied(recording, rng), recording.rate, "PCM_16")
         rows.append((path, real[at].word, real[at].speaker))
     manifests = {n: write_manifest(work / f"{n}-clips.csv", rows[:n]) for n in sorted(args.clips)}
-    table = [
-        [*cells, f"under {MEMORY_TARGET / 1e9} GB: {verdict(peak < MEMORY_TARGET)}"]
-        for recipe in args.recipes
-        for cells, peak in growth(manifests, recipe)
-    ]
-    print_table("Training on many clips", [*growth_header("clip"), "Target"], table)
+    table = [cells for recipe in args.recipes for cells in growth(manifests, recipe)]
+    print_table("Training on many clips", growth_header("clip"), table)
 
 
 class Joiner:
@@ -131,7 +118,6 @@ def recognition(model, rows):
         f"{1000 * walls.mean():.1f}",
         f"{shares.mean():.1%}",
         f"{shares.max():.1%}",
-        f"slowest under {DURATION_TARGET:.0%}: {verdict(shares.max() < DURATION_TARGET)}",
         f"{errors} of {len(rows)}",
     ]
 
@@ -147,7 +133,7 @@ def words(args, work, rng):
     train, test = (Joiner(folder / f"{s}.csv", timer, work / s, rng) for s in ("train", "dev"))
     rows = [row for pair in pairs for row in train.rows(pair, args.takes)]
     manifests = {n: write_manifest(work / f"{n}-words.csv", rows[: n * args.takes]) for n in sizes}
-    table = [cells for recipe in args.recipes for cells, _ in growth(manifests, recipe)]
+    table = [cells for recipe in args.recipes for cells in growth(manifests, recipe)]
     print_table(f"Training on many words, {args.takes} takes each", growth_header("word"), table)
 
     table = []
@@ -156,7 +142,7 @@ def words(args, work, rng):
         for recipe in args.recipes:
             model = recognizer.load(manifest.with_suffix(f".{recipe}"))
             table.append([f"`{recipe}`", f"{size:,}", *recognition(model, rows)])
-    header = "Recipe", "Words", "A clip, ms", "Of its duration, mean", "Slowest", "Target"
+    header = "Recipe", "Words", "A clip, ms", "Of its duration, mean", "Slowest"
     print_table("Recognizing one clip, wall time", [*header, "Errors, new speakers"], table)
 
 

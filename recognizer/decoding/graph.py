@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 from enum import IntEnum
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from recognizer.decoding.states import States
-from recognizer.decoding.words import MOVES, Word
+from recognizer.decoding.words import MOVES, Word, topology
 from recognizer.fitted import Edges
 from recognizer.models.recursions import Graph, forward_ends, viterbi
 from recognizer.ragged import Ragged
@@ -31,18 +32,9 @@ class WordGraph(NamedTuple):
 
     @classmethod
     def of(cls, word: Word, edges: Edges) -> WordGraph:
-        last, inside = word.states + 1, slice(1, -1)
-        matrix = np.zeros((last + 1, last + 1))
-        matrix[0, :3] = edges.silence_stay, edges.enter, edges.enter_late
-        matrix[inside, inside] = (1 - word.exits[:, None].astype(float)) * word.hmm.transitions
-        matrix[inside, last], matrix[last, last] = word.exits, edges.silence_stay
-        # Half the clips open on silence. The rest open on the word, perhaps some states into it.
-        cut = 0.5 * edges.cut_state ** np.arange(word.states)
-        start, final = np.concatenate([[0.5], cut, [0]]), np.concatenate([[0], cut[::-1], [0.5]])
-        graph = Graph.from_matrix(start, matrix, final, np.arange(last + 1) % last)
-        spoken = graph.columns > 0
-        kinds = np.array([[Arc.SILENCE, Arc.ENTER], [Arc.LEAVE, Arc.WITHIN]])
-        return cls(graph, kinds[1 * spoken[graph.sources], 1 * spoken[graph.targets]])
+        graph, labels = _arcs(word.states, edges)
+        weights = _matrix(word.hmm.transitions, word.exits, edges)[graph.sources, graph.targets]
+        return cls(graph.reweighted(graph.start, weights), labels)
 
     def moves(self, transitions: np.ndarray) -> np.ndarray:
         """Turn counts from node to node into the word's (states, MOVES) counts."""
@@ -55,6 +47,27 @@ class WordGraph(NamedTuple):
     def best_columns(self, emissions: np.ndarray, clips: Ragged) -> np.ndarray:
         """Return the column that the best path reads at each frame."""
         return self.graph.columns[viterbi(self.graph, emissions, clips.bounds).states]
+
+
+def _matrix(transitions: np.ndarray, exits: np.ndarray, edges: Edges) -> np.ndarray:
+    matrix, inside = np.zeros((len(exits) + 2,) * 2), slice(1, -1)
+    matrix[0, :3] = edges.silence_stay, edges.enter, edges.enter_late
+    matrix[inside, inside] = (1 - exits[:, None].astype(float)) * transitions
+    matrix[inside, -1], matrix[-1, -1] = exits, edges.silence_stay
+    return matrix
+
+
+@lru_cache(256)
+def _arcs(states: int, edges: Edges) -> WordGraph:
+    """Return the graph that all words of one size share, but for the weights of its arcs."""
+    shape = topology(states)
+    exits = 0.5 * (np.arange(states) > states - MOVES)
+    # Half the clips open on silence. The rest open on the word, perhaps some states into it.
+    start = np.concatenate([[0.5], 0.5 * edges.cut_state ** np.arange(states), [0]])
+    matrix, columns = _matrix(shape.transitions, exits, edges), np.arange(states + 2) % (states + 1)
+    graph = Graph.from_matrix(start, matrix, start[::-1].copy(), columns)
+    spoken, kinds = np.sign(columns), np.array([[Arc.SILENCE, Arc.ENTER], [Arc.LEAVE, Arc.WITHIN]])
+    return WordGraph(graph, kinds[spoken[graph.sources], spoken[graph.targets]])
 
 
 class VocabularyGraph:

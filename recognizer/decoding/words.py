@@ -16,12 +16,13 @@ MOVES = 3  # Stay, step, skip
 
 
 @cache
-def _topology(states: int) -> Topology:
+def topology(states: int) -> Topology:
     """The last state steps out of the word, and the one before it may skip out."""
     plain = left_to_right(states, skip=1)
     return Topology(plain.start, plain.transitions, range(states)[-2:])
 
 
+@cache
 def _cells(states: int) -> tuple[np.ndarray, np.ndarray]:
     """Return the (state, move) pairs that stay within a word."""
     sources, moves = np.nonzero(np.arange(states)[:, None] + np.arange(MOVES) < states)
@@ -40,10 +41,10 @@ def split_exits(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def word_hmm(band: np.ndarray, emissions: Streams) -> HMM:
     """Return the HMM whose transitions are a (states, MOVES) band."""
-    topology, (sources, moves) = _topology(len(band)), _cells(len(band))
+    shape, (sources, moves) = topology(len(band)), _cells(len(band))
     transitions = np.zeros((len(band), len(band)))
     transitions[sources, sources + moves] = band[sources, moves]
-    return HMM.unchecked(topology.rebuilt(topology.start, transitions), emissions)
+    return HMM.unchecked(shape.rebuilt(shape.start, transitions), emissions)
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from numbers import Integral, Real
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,7 +19,7 @@ BARE_ARRAY = (
 )
 
 Shape = tuple[int | str, ...]  # A name stands for any length from 1 up.
-Seed = int | np.random.Generator | None
+Seed: TypeAlias = "int | np.random.Generator | None"  # Quoted: numpy.random is slow to import.
 
 
 def frozen(array: np.ndarray) -> np.ndarray:
