@@ -12,7 +12,7 @@ from functools import cached_property
 
 import numpy as np
 
-from recognizer.corpora.likeness import Sounds
+from recognizer.corpora.likeness import Likeness, Sounds
 from recognizer.corpora.readings import Reading
 
 WHOLE_CORPUS = 60  # Up to so many takes are all heard.
@@ -26,6 +26,7 @@ SHARED_PART = 0.09  # How much nearer two phrases are for a shared word. A voice
 NO_DIFFERENCE = 0.05  # From that of the takes within them.
 VOICES_WORST, PHRASES_WORST = 1.1, 1.19
 PHRASES_DISTANCE, WORDS_DISTANCE = 1.05, 1.16
+MEDLEY_TAKES, MEDLEY_CONTRAST = 12, 0.16  # With fewer takes, a bad one or two would decide.
 
 
 class Parted(Enum):
@@ -72,13 +73,25 @@ class Evidence:
         first, second = ((own == own[:, None]) & both & both[:, None] for own in labels)
         return first, second
 
-    def contrast(self, reading: Reading) -> float | None:
-        """Return how much nearer the takes of one word are than those of two, if both are heard."""
+    def _within(self, reading: Reading) -> Likeness | None:
+        return self._sounds.compare(self._pairs(reading, reading)[0])
+
+    def contrast(self, reading: Reading) -> float:
+        """Return how much nearer the takes of one word are than those of two. 0 if unheard."""
         same = self._pairs(reading, reading)[0]
         covered = np.diagonal(same)
-        within = self._sounds.compare(same)
-        across = self._sounds.compare(covered & covered[:, None] & ~same)
-        return across.distance - within.distance if within and across else None
+        within, across = (
+            self._within(reading),
+            self._sounds.compare(covered & covered[:, None] & ~same),
+        )
+        return across.distance - within.distance if within and across else 0
+
+    def is_medley(self, reading: Reading) -> bool:
+        """Whether its "words" each hold many, as a speaker's folder of unlabelled takes does."""
+        within = self._within(reading)
+        if not within or within.takes < MEDLEY_TAKES or within.distance < PHRASES_DISTANCE:
+            return False
+        return self.contrast(reading) < MEDLEY_CONTRAST
 
     def lead(self, a: Reading, b: Reading) -> tuple[float, float]:
         """Return how much better the pairs of only ``a`` align than those of only ``b``.
@@ -173,7 +186,7 @@ def choose(usual: Reading | None, evidence: Evidence) -> Reading | None:
     """Return the usual reading unless the sound objects, or else one that beats every other."""
     readings = evidence.readings
     if usual and not any(_objects(r, usual, evidence) for r in readings if r is not usual):
-        return usual
+        return None if evidence.is_medley(usual) else usual
     for reading in readings:
         rivals = [rival for rival in readings if rival is not reading]
         if rivals and len(reading.words) > 1 and all(_beats(reading, r, evidence) for r in rivals):

@@ -5,10 +5,10 @@ import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 
-from recognizer.corpora.choice import NO_DIFFERENCE, Evidence, Parted, choose, refines
+from recognizer.corpora.choice import Evidence, Parted, choose, refines
 from recognizer.corpora.corpus import some
 from recognizer.corpora.likeness import is_sitting
-from recognizer.corpora.parts import PART_NAMES
+from recognizer.corpora.parts import part_named
 from recognizer.corpora.readings import FILLERS, Reading, by_folder, by_name
 from recognizer.corpora.takes import is_added_take
 from recognizer.errors import CorpusError
@@ -71,7 +71,9 @@ class Guesser:
         evidence = Evidence([usual, *rivals], self.locate)
         if alone and any(evidence.parted_by(usual, r) is Parted.WORDS for r in rivals if r.repeats):
             return self.readings(paths, level + 1)
-        chosen = choose(None if _is_mere_storage(usual, evidence) else usual, evidence)
+        # A lone audio/ only holds takes, whatever they sound like.
+        is_storage = alone and CONTAINER.search(min(usual.words)) and not _echoes(paths, level)
+        chosen = choose(None if is_storage else usual, evidence)
         if not chosen or len(chosen.names) < LEAST_SHARE * len(paths):
             raise self._refusal([usual, *offers], len(paths))
         return [chosen]
@@ -97,10 +99,14 @@ class Guesser:
         raise self._refusal(rivals, len(paths))
 
     def _refusal(self, readings: Sequence[Reading], takes: int) -> Ambiguous:
-        contrast = Evidence(readings, self.locate).contrast
+        evidence = Evidence(readings, self.locate)
         ranked = sorted(
-            readings, key=lambda r: (not r.repeats, not r.is_lettered, -round(contrast(r) or 0, 2))
+            readings,
+            key=lambda r: (not r.repeats, not r.is_lettered, -round(evidence.contrast(r), 2)),
         )
+        cause = "the names do not settle what the words are"
+        if all(map(evidence.is_medley, readings)):
+            cause = "takes that are named alike do not sound like one word"
         offers = [
             f"--pattern '{reading.pattern}' gives {some(reading.words, 6)}"
             + (
@@ -109,16 +115,13 @@ class Guesser:
             )
             for reading in ranked[:MOST_SHOWN]
         ]
-        return Ambiguous(
-            f"{self.root}: the names do not settle what the words are; "
-            f"give a pattern or a manifest: {'; '.join(offers)}"
-        )
+        return Ambiguous(f"{self.root}: {cause}; give a pattern or a manifest: {'; '.join(offers)}")
 
 
 def _wrapped(paths: list[str], level: int) -> list[str]:
     """Return the paths in folders, such as data/ or train/, that by their names hold words."""
     folders = {str(_folder(path, level)) for path in paths}
-    parts = {name for name in folders if name.lower() in PART_NAMES}
+    parts = {name for name in folders if part_named(name)}
     only_folders = len(folders) == 1 and all(_folder(path, level + 1) for path in paths)
     if only_folders and _wrapped(paths, level + 1):
         return paths
@@ -136,18 +139,6 @@ def _wrapped(paths: list[str], level: int) -> list[str]:
     if any(set(reading.words) <= folders for reading in named) or _echoes(inside, level):
         return []
     return inside if any(reading.is_lettered or reading.is_flat for reading in named) else []
-
-
-def _is_mere_storage(usual: Reading, evidence: Evidence) -> bool:
-    """Whether folders such as audio/, or fold1/ and fold2/, only hold unlabelled takes."""
-    if _echoes(usual.names, usual.level or 0):
-        return False
-    if len(usual.words) == 1:
-        return bool(CONTAINER.search(min(usual.words)))
-    named = [w for w in usual.words if not (CONTAINER.search(w) or w.lower() in PART_NAMES)]
-    coded = all(re.fullmatch(r"\D+\d+", word) for word in named)
-    contrast = evidence.contrast(usual) if coded else None
-    return contrast is not None and contrast < NO_DIFFERENCE
 
 
 def _echoes(paths: Iterable[str], level: int) -> bool:

@@ -7,7 +7,7 @@ from functools import partial
 from recognizer.corpora.columns import Time, is_header, is_our_results, text_columns, time_columns
 from recognizer.corpora.corpus import Listing, counted
 from recognizer.corpora.files import Folder, check_span, locate, seconds
-from recognizer.corpora.parts import PART_NAMES, Parts, divide, folder_parts
+from recognizer.corpora.parts import Parts, divide, folder_parts, part_named
 from recognizer.corpora.tables import NoHeader, Table, header_name, read_table
 from recognizer.errors import CorpusError
 from recognizer.labels import label
@@ -50,7 +50,7 @@ def manifest(path: str, layout: str = "manifest") -> Listing | Parts:
             f"{path}: an earlier row's clip is listed again in {counted(repeats, 'row')}"
         )
     named = [row[columns["split"]] for _, row in rows] if "split" in columns else []
-    parts = [PART_NAMES.get(part.lower()) for part in named]
+    parts = list(map(part_named, named))
     if len(set(parts) - {None}) < 2:
         return listing
     for (where, _), written, part in zip(rows, named, parts, strict=True):
@@ -112,7 +112,7 @@ def tables_over_clips(folder: Folder) -> Parts | Listing | None:
     layout = (
         "Common Voice" if min(tables.values()).endswith(".tsv") else "Multilingual Spoken Words"
     )
-    listers = {PART_NAMES.get(name, "all"): partial(_all_rows, p) for name, p in tables.items()}
+    listers = {part_named(name) or "all": partial(_all_rows, p) for name, p in tables.items()}
     return Parts(layout, dict(listers))
 
 

@@ -1,6 +1,7 @@
 """Official splits: which takes a corpus's makers meant for training, and which for testing."""
 
 import os
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -30,6 +31,11 @@ class Parts:
 
     layout: str
     parts: dict[str, Callable[[], Listing]]  # by train, dev, test, and perhaps all
+
+
+def part_named(name: str) -> str | None:
+    """Return the part that a folder or a cell names, as "Train" and "test_set" do."""
+    return PART_NAMES.get(re.sub(r"[ _-]?(data|set|split)$", "", name.lower()))
 
 
 def divide(listing: Listing, parts: Sequence[str | None], layout: str = "") -> Parts | Listing:
@@ -76,8 +82,8 @@ def folder_part(root: str, folder: str, word: str | None = None) -> str | None:
     for name in os.path.relpath(folder, root).split(os.sep):
         if name == os.pardir or folder_word(name) == word:
             break
-        if name.lower() in PART_NAMES:
-            return PART_NAMES[name.lower()]
+        if part := part_named(name):
+            return part
     return None
 
 

@@ -22,6 +22,7 @@ FILLERS = re.compile(r"take|rec|recording|sample|clip|utt|copy|no|nr|nohash", re
 SHAPES, MOST_TOKENS = 3, 8
 LEAST_SHAPE_SHARE = 0.1
 LEAST_REPEATS = 1.5  # Takes a word. Fewer, and the "words" are only the takes' own names.
+MANY_REPEATS = 50  # But in a sample of a large vocabulary, few words come twice.
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +57,8 @@ class Reading:
 
     @property
     def repeats(self) -> bool:
-        return len(self.names) >= LEAST_REPEATS * len(self.words)
+        takes, words = len(self.names), len(self.words)
+        return takes >= LEAST_REPEATS * words or takes - words >= MANY_REPEATS
 
     @property
     def is_flat(self) -> bool:

@@ -71,6 +71,7 @@ def labels(root, **options):
                 "Recordings/{word}_{speaker}_{take}.wav",
                 "{part}/{word}_{n}.wav",
                 "data/{part}/{word}/{n}.wav",
+                "{part}_set/{word}/{n}.wav",
                 "{speaker}_{word}_{take}.wav",
                 "{speaker}/{word}/{take}.wav",
                 "{speaker}/{word}{take}.wav",
@@ -121,6 +122,16 @@ def test_a_doubtful_layout_gives_its_words_or_offers_their_pattern(
 )
 def test_unlabelled_takes_are_not_one_word(lay_out, tmp_path, template):
     lay_out(template)
+    with pytest.raises(CorpusError, match="pattern"):
+        corpora.load(tmp_path)
+
+
+@pytest.mark.parametrize("template", ["{speaker}/{n}.wav", "{speaker}_{n}.wav", "project/{n}.wav"])
+def test_speakers_of_unlabelled_takes_are_not_words(real_corpora, tmp_path, template):
+    for n, take in enumerate(corpora.load(real_corpora / "digits" / "test.csv").utterances):
+        path = tmp_path / template.format(speaker=take.speaker, n=n)
+        path.parent.mkdir(exist_ok=True)
+        path.symlink_to(take.path)
     with pytest.raises(CorpusError, match="pattern"):
         corpora.load(tmp_path)
 
