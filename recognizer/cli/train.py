@@ -1,6 +1,7 @@
 """`recognizer train`."""
 
 import time
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -14,8 +15,8 @@ if TYPE_CHECKING:
 OBJECTIVES = {"ml": "ML objective (log-likelihood a frame)", "mmi": "MMI objective (a clip)"}
 
 
-def save(model: "Recognizer", output: str, done: str) -> None:
-    """Write a model, and tell what its making left out."""
+def save(model: "Recognizer", output: str, done: str, details: Iterable[str] = ()) -> None:
+    """Write a model, and tell what its making read and left out."""
     if read := model.training.get("read"):
         common.say(read)
     for line in model.training.get("notes", []):
@@ -23,6 +24,8 @@ def save(model: "Recognizer", output: str, done: str) -> None:
     left_out = model.training.get("left_out", [])
     for line in left_out:
         common.say(f"left out {line}")
+    for line in details:
+        common.say(line)
     model.save(output)
     count = f", {len(left_out):,} left out" if left_out else ""
     print(f"{done}{count}. Wrote {common.printable(output)}")
@@ -90,8 +93,10 @@ def train(
             scheduler=scheduler,
             progress=progress,
         )
-    for name, values in model.training["objectives"].items():
-        common.say(f"{OBJECTIVES[name]} by iteration: {' '.join(f'{v:.4g}' for v in values)}")
+    objectives = [
+        f"{OBJECTIVES[name]} by iteration: {' '.join(f'{value:.4g}' for value in values)}"
+        for name, values in model.training["objectives"].items()
+    ]
     size = f"{counted(len(model.words), 'word')} on {counted(model.training['takes'], 'take')}"
     model = common.with_thresholds(model, threshold)
-    save(model, output, f"Trained {size} in {time.perf_counter() - began:.1f} s")
+    save(model, output, f"Trained {size} in {time.perf_counter() - began:.1f} s", objectives)

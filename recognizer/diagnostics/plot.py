@@ -51,7 +51,7 @@ def _states(axes: Axes, shown: Explanation, word: str) -> None:
     axes.stairs(shown.path, shown.seconds, baseline=None, color=RIVAL, linewidth=1.5)
     step = -(-last // 8)
     inner = range(step, last - step + 1, step)
-    axes.set_yticks([0, *inner, last], ["silence", *map(str, inner), "silence"])
+    axes.set_yticks([0, *inner, last], ["silence", *(str(node - 1) for node in inner), "silence"])
     axes.set_ylabel("state")
     axes.set_title(f"State posteriors and Viterbi path of {word}", loc="left")
 
@@ -64,14 +64,15 @@ def _lead(axes: Axes, shown: Explanation, words: list[str]) -> None:
     axes.set_title("Which word each frame favours", loc="left")
 
 
-def _candidates(axes: Axes, shown: Explanation, words: list[str]) -> None:
+def _candidates(axes: Axes, shown: Explanation, words: list[str], aligned: list[str]) -> None:
     _, scores, shares = zip(*shown.result.candidates[: len(words)], strict=True)
     places, behind = np.arange(len(words)), scores[0] - np.array(scores)
-    bars = axes.barh(places, behind, color=[BEST, RIVAL, *[REST] * len(words)][: len(words)])
+    colours = dict(zip(aligned, (BEST, RIVAL), strict=False))
+    bars = axes.barh(places, behind, color=[colours.get(word, REST) for word in words])
     labels = [f"{score:.1f} ({share:.0%})" for score, share in zip(scores, shares, strict=True)]
     axes.bar_label(bars, labels, padding=4, fontsize="small")
     axes.set_yticks(places, words)
-    axes.get_yticklabels()[0].set_color(BEST)
+    axes.get_yticklabels()[0].set_color(colours[words[0]])
     axes.set(xlim=(0, 1.7 * max(behind[-1], 1)), ylim=(CANDIDATES - 0.5, -0.5))
     axes.set_xlabel("log-likelihood behind the best")
     axes.set_title("Log-likelihood (posterior)", loc="left")
@@ -95,7 +96,7 @@ def draw(shown: Explanation) -> Figure:
     _spectrogram(axes["sound"], shown)
     if words:
         _states(axes["states"], shown, aligned[0])
-        _candidates(axes["scores"], shown, words)
+        _candidates(axes["scores"], shown, words, aligned)
     if len(words) > 1:
         _lead(axes["lead"], shown, aligned)
     for row in rows:
