@@ -37,7 +37,7 @@ ROBUSTNESS = [
 # The recipe, its changes, and those of the front end.
 ABLATIONS = {
     "`accurate`": ("accurate", {}, {}),
-    "with MMI": ("accurate", {"mmi": True}, {}),
+    "without MMI": ("accurate", {"mmi": False}, {}),
     "without the learned stream": ("accurate", {"network_epochs": 0}, {}),
     "without the network's augmentation": ("accurate", {"augmentation": Augmentation.none()}, {}),
     "without impostors": ("accurate", {"impostor_share": 0}, {}),

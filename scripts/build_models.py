@@ -16,7 +16,7 @@ def main():
     args = parser.parse_args()
     for name in args.models:
         model, path = (
-            recognizer.train(args.corpora / name / "train.csv", mmi=True),
+            recognizer.train(args.corpora / name / "train.csv"),
             MODELS / f"{name}.model",
         )
         model.save(path)

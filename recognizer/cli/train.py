@@ -57,7 +57,7 @@ def train(
     ] = None,
     mmi: Annotated[
         bool | None,
-        typer.Option("--mmi/--no-mmi", help="End with MMI training. Off by default."),
+        typer.Option("--mmi/--no-mmi", help="End with MMI training. By default accurate does."),
     ] = None,
     threshold: common.Thresholds = None,
     split: common.Split = None,

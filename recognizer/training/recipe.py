@@ -41,7 +41,7 @@ class Recipe:
     seed: int = 0
     copies: float = 0.5  # Changed copies of each take, for the Gaussians of the MFCCs.
     extra_copies: int = 500  # Shared among all the takes, so they matter where takes are few.
-    mmi: bool = False  # Off: the ablation in docs/accuracy.md shows no gain from it.
+    mmi: bool = True
     network_epochs: float = 8  # Zero leaves out the learned stream.
     augmentation: Augmentation = STRONG  # For the network.
     impostor_share: float = 0.25  # Made-up other words that the network sees, for each take.
@@ -65,6 +65,6 @@ class Recipe:
 
 
 RECIPES = {
-    "fast": Recipe("fast", copies=0, extra_copies=150, network_epochs=0),
+    "fast": Recipe("fast", copies=0, extra_copies=150, mmi=False, network_epochs=0),
     "accurate": Recipe(),
 }
