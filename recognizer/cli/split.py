@@ -45,6 +45,7 @@ def split(
     from recognizer.audio.sources import name_of
     from recognizer.corpora import add_take, word_folder
     from recognizer.corpora.corpus import counted
+    from recognizer.corpora.discovery import is_listed
     from recognizer.listening.segmenter import PAUSE_SECONDS
     from recognizer.listening.splitting import find_takes
 
@@ -77,6 +78,8 @@ def split(
             path = add_take(output, word, wav_bytes(Audio(take.samples * gain, rate)))
             print(f"{common.printable(str(path))} ({_when(take)})")
     common.say(f"{'Found' if dry_run else 'Saved'} {counted(len(takes), 'take')} of {word}")
+    if is_listed(output):
+        common.say(f"warning: {output}: a table lists its takes, so add these to that table")
 
 
 def _when(sound: "Segment") -> str:

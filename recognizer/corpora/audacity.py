@@ -7,9 +7,10 @@ from collections.abc import Sequence
 
 from recognizer.corpora.corpus import Listing, counted
 from recognizer.corpora.files import Folder, check_span, read_lines, scan, seconds, stem
+from recognizer.corpora.takes import folder_word
 from recognizer.errors import CorpusError
 from recognizer.labels import label
-from recognizer.utterance import Utterance
+from recognizer.utterance import NOT_WORDS, Utterance
 
 LABEL_LINE = re.compile(rb"(\xef\xbb\xbf)?\s*\d+([.,]\d+)? *\t *\d+([.,]\d+)?\s")
 
@@ -32,18 +33,24 @@ def audacity(folders: Sequence[Folder], files: Sequence[str]) -> tuple[Listing, 
             elif (recording := _only(matches, folder.join(name))) in free:
                 _add_labels(listing, folder.join(name), recording)
         free -= {take.path for take in listing.utterances[before:]}
-        # Among recordings that mostly have tracks, one without is not yet labelled.
         words = {take.word for take in listing.utterances[before:]}
-        unlabelled = sorted(free.intersection(map(folder.join, folder.audio)))
-        if (
-            words
-            and len(unlabelled) <= 2 * len(names)
-            and os.path.basename(folder.path) not in words
-        ):
-            bare += unlabelled
+        bare += _awaiting_labels(folder, free, words) if words else []
     if folders:
         listing.leave_out(folders[0].path, bare, "with no labels")
     return listing, sorted(free.difference(bare))
+
+
+def _awaiting_labels(folder: Folder, free: set[str], words: set[str]) -> list[str]:
+    """Return the recordings that are about as large as those with tracks, in no word's folder."""
+    names = map(folder_word, os.path.abspath(folder.path).split(os.sep))
+    if not (words | NOT_WORDS).isdisjoint(names):
+        return []
+    sizes = {file: os.path.getsize(file) for file in map(folder.join, folder.audio)}
+    tracked = [size for file, size in sizes.items() if file not in free]
+    rest = [
+        file for file, size in sizes.items() if file in free and 2 * size >= min(tracked, default=0)
+    ]
+    return rest if len(rest) <= 2 * len(tracked) else []
 
 
 def one_track(path: str) -> Listing:

@@ -21,11 +21,13 @@ ANCHORS = 20  # Or else so many, each with a partner that shares its word in eac
 # Where two readings cross, as words and speakers do, the lead of one's pairs over the other's.
 CLEAR_LEAD = 0.08
 CHANCE_LEAD = 0.3  # Over the root of the takes compared.
-SHARED_PART = 0.09  # How much nearer two phrases are for a shared word. A voice gives 0.04.
+SHARED_PART = 0.07  # How much nearer two phrases are for a shared word. A voice gives 0.04.
+SHARED_ROOM = 1.4  # But takes that also share their background share a speaker.
 # Where one reading parts the takes of another's word, the likeness of those parts.
 NO_DIFFERENCE = 0.05  # From that of the takes within them.
 VOICES_WORST, PHRASES_WORST = 1.1, 1.19
 PHRASES_DISTANCE, WORDS_DISTANCE = 1.05, 1.16
+OTHER_ROOM = 2.0  # One person's words share their background, and two people's takes seldom do.
 MEDLEY_TAKES, MEDLEY_CONTRAST = 12, 0.16  # With fewer takes, a bad one or two would decide.
 
 
@@ -111,7 +113,9 @@ class Evidence:
         covered = np.diagonal(in_a)
         neither = covered & covered[:, None] & ~in_a & ~in_b
         joined, apart = self._sounds.compare(in_b & ~in_a), self._sounds.compare(neither)
-        return bool(joined and apart and apart.distance - joined.distance > SHARED_PART)
+        if not joined or not apart or apart.room > SHARED_ROOM * joined.room:
+            return False
+        return apart.distance - joined.distance > SHARED_PART
 
     def parted_by(self, coarse: Reading, fine: Reading) -> Parted:
         in_coarse, in_fine = self._pairs(coarse, fine)
@@ -120,11 +124,19 @@ class Evidence:
             return Parted.UNHEARD
         if within and across.worst - within.worst < NO_DIFFERENCE:
             return Parted.NOTHING
-        if across.distance > WORDS_DISTANCE:
+        other_room = within is not None and across.room > OTHER_ROOM * within.room
+        if across.distance > WORDS_DISTANCE and not other_room:
             return Parted.WORDS
-        if across.worst > PHRASES_WORST or across.distance > PHRASES_DISTANCE:
+        if across.distance > PHRASES_DISTANCE or (across.worst > PHRASES_WORST and not other_room):
             return Parted.PHRASES
-        return Parted.VOICES if across.worst < VOICES_WORST else Parted.UNCLEAR
+        return Parted.VOICES if across.worst < VOICES_WORST or other_room else Parted.UNCLEAR
+
+    def are_speakers(self, reading: Reading, one_word: Reading) -> bool:
+        """Whether a reading's words are only the people who say the other's single word."""
+        if len(reading.words) < 2 or _are_phrases(reading):
+            return False
+        parted = self.parted_by(one_word, reading)
+        return parted is Parted.VOICES or (parted is Parted.UNCLEAR and len(reading.words) > 2)
 
 
 def refines(fine: Reading, coarse: Reading) -> bool:
@@ -150,17 +162,17 @@ def _objects(rival: Reading, usual: Reading, evidence: Evidence) -> bool:
     if not rival.is_lettered or parted is Parted.UNHEARD:
         return False
     if len(usual.words) > 1:
-        return usual.is_flat or _are_phrases(rival)
+        return usual.is_flat or (rival.level is not None and _are_phrases(rival))
     # Two words may well be as alike as two voices. Three seldom all are.
-    doubtful = parted is not Parted.VOICES and len(rival.words) < 3
-    return doubtful or _are_phrases(rival)
+    doubtful = parted is Parted.UNCLEAR and len(rival.words) < 3
+    return doubtful or (rival.level is not None and _are_phrases(rival))
 
 
 def _are_phrases(reading: Reading) -> bool:
-    """Whether folders share a word, as "lights on" and "lights off" do, unlike people."""
+    """Whether words share a part, as "lights on" and "lights off" do, unlike people."""
     parts = [set(re.findall(r"[^\W\d_]{2,}", word)) for word in reading.words]
     tokens = [token for own in parts if len(own) > 1 for token in own]
-    return reading.level is not None and len(set(tokens)) < len(tokens)
+    return len(set(tokens)) < len(tokens)
 
 
 def _shares_speakers(reading: Reading) -> bool:

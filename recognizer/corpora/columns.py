@@ -3,25 +3,26 @@
 import re
 from typing import NamedTuple
 
+from recognizer.corpora.parts import part_named
 from recognizer.corpora.tables import Table
 from recognizer.errors import CorpusError
 
 # The headers of each column. The first is ours, and wins when a table has several.
 HEADERS = {
-    "path": (
-        *("path", "file_name", "filename", "file", "file_path", "filepath", "audio", "wav"),
-        *("link", "audio_filepath", "audio_path", "audio_file", "wav_filename"),
-    ),
+    "path": ("path", "file_name", "filename", "file", "file_path", "filepath", "audio", "wav"),
     "word": ("word", "label", "sentence", "transcription", "transcript", "text"),
     "speaker": ("speaker", "speaker_id", "client_id"),
     "split": ("split", "set", "subset", "partition"),
 }
 # These often stand beside a better column, so they count only where there is none.
-WEAK_WORD_HEADERS = ("class", "keyword", "command", "category")
+WEAK_HEADERS = {
+    "path": ("link", "audio_filepath", "audio_path", "audio_file", "wav_filename"),
+    "word": ("class", "keyword", "command", "category"),
+}
 TIMES = {
     "start": ("start", "begin", "beginning", "onset", "tmin", "xmin"),
     "end": ("end", "stop", "finish", "tmax", "xmax"),
-    "duration": ("duration", "dur", "length"),
+    "duration": ("duration", "dur", "length", "len"),
     "offset": ("offset",),
 }
 SECONDS_A_UNIT = {
@@ -38,8 +39,7 @@ class Time(NamedTuple):
 
 
 def is_header(header: list[str]) -> bool:
-    words = (*HEADERS["word"], *WEAK_WORD_HEADERS)
-    return all(set(names) & set(header) for names in (HEADERS["path"], words))
+    return all({*HEADERS[role], *weak} & set(header) for role, weak in WEAK_HEADERS.items())
 
 
 def is_our_results(table: Table) -> bool:
@@ -62,10 +62,12 @@ def text_columns(table: Table) -> dict[str, int]:
     """Find the path, the word, and perhaps the speaker and the split."""
     header, columns = table.header, {}
     for role, names in HEADERS.items():
-        if role == "word" and set(names).isdisjoint(header):
-            names = WEAK_WORD_HEADERS
-        at = _only(table, role, [at for at, name in enumerate(header) if name in names])
-        if at is not None:
+        if set(names).isdisjoint(header):
+            names = WEAK_HEADERS.get(role, ())
+        found = [at for at, name in enumerate(header) if name in names]
+        if role == "split":
+            found = [at for at in found if any(part_named(row[at]) for _, row in table.rows)]
+        if (at := _only(table, role, found)) is not None:
             columns[role] = at
     if is_our_results(table):  # There, `word` is what the model heard.
         columns["word"] = header.index("label")

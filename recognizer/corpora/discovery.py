@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Callable
+from dataclasses import replace
 
 from recognizer.corpora.audacity import audacity
 from recognizer.corpora.corpus import Listing, some
-from recognizer.corpora.files import UNREADABLE_SUFFIXES, Folder, walk
-from recognizer.corpora.folders import FOLDER_LAYOUT, NamedFiles, word_folders
+from recognizer.corpora.files import UNREADABLE_SUFFIXES, Folder, scan, walk
+from recognizer.corpora.folders import FOLDER_LAYOUT, NamedFiles, not_word
 from recognizer.corpora.guessing import Ambiguous
 from recognizer.corpora.kaldi import kaldi
 from recognizer.corpora.likeness import is_sitting
@@ -21,6 +22,7 @@ from recognizer.corpora.parts import (
     spoken_digits_parts,
 )
 from recognizer.errors import CorpusError
+from recognizer.utterance import Utterance
 
 Found = Listing | Parts
 
@@ -30,13 +32,10 @@ def _has_lists(folder: Folder) -> bool:
 
 
 def _speech_commands(folder: Folder) -> Found | None:
-    if not _has_lists(folder):
-        return None
-    listing = word_folders(folder.path)
-    return divide(listing, speech_commands_parts(folder, listing.utterances), "Speech Commands")
+    return in_folder(folder.path) if _has_lists(folder) else None
 
 
-# What can stand for a whole folder. The first two are whole corpora, and are never joined.
+# What can stand for a folder: whole corpora, which are never joined, and lists of takes.
 WHOLE: tuple[Callable[[Folder], Found | None], ...] = _speech_commands, tables_over_clips
 LISTS: tuple[Callable[[Folder], Found | None], ...] = kaldi, audiofolder
 
@@ -50,7 +49,8 @@ class _Survey:
         self.corpora: dict[str, Found] = {}
         self.lists: dict[str, Found] = {}
         for folder in walk(root):
-            if with_tables and (found := _first(WHOLE, folder)):
+            whole = WHOLE[1:] if folder.path == root else WHOLE  # The root's lists apply later.
+            if with_tables and (found := _first(whole, folder)):
                 self.corpora[folder.path] = found
                 folder.folders.clear()
                 continue
@@ -120,12 +120,23 @@ def _named(survey: _Survey, files: list[str], labelled: int) -> Listing:
         return listing
 
 
+def _with_named_speakers(root: str, takes: list[Utterance]) -> list[Utterance]:
+    """A take that gets a label track keeps the speaker that its path names."""
+    named = NamedFiles(root, {take.path for take in takes}).documented().utterances
+    speakers = {(take.path, take.word): take.speaker for take in named}
+    return [replace(take, speaker=speakers.get((take.path, take.word))) for take in takes]
+
+
 def _unstated(survey: _Survey) -> tuple[Listing, list[str | None]]:
     listing, parts = _listed(survey)
     files = _unlisted(survey, listing) if survey.lists else survey.audio
     rest, files = audacity(survey.folders, files)
     if rest.utterances:
-        sittings = set(filter(is_sitting, files))
+        rest.utterances = _with_named_speakers(survey.root, rest.utterances)
+        spoken = (
+            f for f in files if not not_word(os.path.relpath(f, survey.root).replace(os.sep, "/"))
+        )
+        sittings = set(filter(is_sitting, spoken))
         rest.leave_out(survey.root, sorted(sittings), "with no labels")
         files = [file for file in files if file not in sittings]
     if files:
@@ -150,6 +161,11 @@ def _whole_corpus(survey: _Survey) -> Found:
     return found
 
 
+def is_listed(root: str) -> bool:
+    """Whether a table says what a folder holds, so that a new file in it is no take."""
+    return os.path.isdir(root) and bool(_first((tables_over_clips, *LISTS), scan(root)))
+
+
 def in_folder(root: str, pattern: str | None = None) -> Found:
     """List a folder. With a pattern, only names count, and no table or label track does."""
     survey = _Survey(root, with_tables=pattern is None)
@@ -171,6 +187,8 @@ def in_folder(root: str, pattern: str | None = None) -> Found:
         )
     if _has_lists(top := survey.folders[0]):
         return divide(listing, speech_commands_parts(top, listing.utterances), "Speech Commands")
+    if "dev" in parts and None in parts and {"train", "test"}.isdisjoint(parts):
+        return listing  # With no train/ or test/ beside it, Dev is a speaker.
     if not any(parts) and not survey.lists:
         return divide(listing, spoken_digits_parts(listing.utterances), "Free Spoken Digits")
     return divide(listing, parts, "audiofolder" if listing.layout == FOLDER_LAYOUT else "")

@@ -11,6 +11,7 @@ from recognizer.corpora.guessing import Guesser
 from recognizer.corpora.patterns import Name, guessed_names, names, with_variants
 from recognizer.corpora.readings import FLAT, WORD_FOLDERS, Reading
 from recognizer.corpora.speakers import with_speakers
+from recognizer.corpora.strays import with_strays, without_stores
 from recognizer.corpora.takes import folder_word, is_added_take
 from recognizer.errors import CorpusError
 from recognizer.utterance import NOT_WORDS, Utterance
@@ -18,7 +19,7 @@ from recognizer.utterance import NOT_WORDS, Utterance
 FOLDER_LAYOUT, FLAT_LAYOUT, PATTERN_LAYOUT = "folder per word", "flat", "pattern"
 
 
-def _not_word(path: str) -> str | None:
+def not_word(path: str) -> str | None:
     """Return what a path's folders say that it holds, if that is no word."""
     for folder in path.split("/")[:-1]:
         if folder in NOT_WORDS:
@@ -37,7 +38,7 @@ class NamedFiles:
         for file in files:
             path = unicodedata.normalize("NFC", stem(file[prefix:]).replace(os.sep, "/"))
             self.files[path].append(file)
-        folders = {folder: _not_word(folder + "/") for folder in set(map(_parent, self.files))}
+        folders = {folder: not_word(folder + "/") for folder in set(map(_parent, self.files))}
         self._not_words = {p: Name(word) for p in self.files if (word := folders[_parent(p)])}
         self._paths = [path for path in self.files if path not in self._not_words]
 
@@ -62,7 +63,7 @@ class NamedFiles:
 
     def guessed(self, folders: Sequence[Folder]) -> Listing:
         """List what the plain reading fits. Raises ``Ambiguous`` if no reading is plain."""
-        readings = Guesser(self.root, lambda path: self.files[path][0]).readings(self._paths)
+        readings = Guesser(self.root, self._locate).readings(self._paths)
         found: dict[str, Name] = {}
         for reading in readings:
             own = [p for p in self._paths if p not in found]
@@ -72,6 +73,9 @@ class NamedFiles:
                 found |= with_speakers(names(reading.patterns, own))
         added = [path for path in self._paths if path not in found and is_added_take(path)]
         found |= names(["**/" + WORD_FOLDERS[1]], added)
+        found = without_stores(with_strays(found, self._paths), self._locate)
+        words = {name.word for name in found.values()}
+        readings = [reading for reading in readings if not words.isdisjoint(reading.words)]
         main = max(readings, key=lambda reading: len(reading.names), default=None)
         listing = self._listing(_layout(main), [r.pattern for r in readings], found)
         if main and main.level is not None:
@@ -79,12 +83,15 @@ class NamedFiles:
             listing.empty_words = empty_words(self.root, folders, holders)
         return listing
 
+    def _locate(self, path: str) -> str:
+        return self.files[path][0]
+
     def _listing(self, layout: str, patterns: list[str], found: dict[str, Name]) -> Listing:
         found = with_speakers(self._not_words) | found
         takes = [Utterance(file, *name) for p, name in found.items() for file in self.files[p]]
         listing = Listing(layout, takes, patterns=patterns)
         unfit = [file for path, files in self.files.items() if path not in found for file in files]
-        listing.leave_out(self.root, unfit, "whose name the layout does not fit")
+        listing.leave_out(self.root, unfit, "to which the layout gives no word")
         return listing
 
 

@@ -9,21 +9,21 @@ from recognizer.corpora.choice import Evidence, Parted, choose, refines
 from recognizer.corpora.corpus import some
 from recognizer.corpora.likeness import is_sitting
 from recognizer.corpora.parts import part_named
-from recognizer.corpora.readings import FILLERS, Reading, by_folder, by_name
+from recognizer.corpora.readings import FILLERS, USUAL_SHARE, Reading, by_folder, by_name
 from recognizer.corpora.takes import is_added_take
 from recognizer.errors import CorpusError
 
-# Names that say "audio is kept here", where a word is unlikely to.
-CONTAINER = re.compile(
-    r"(^|[\W_])(audios?|clips|commands|corpus|data|datasets?|digits|files|keywords|recordings"
-    r"|samples|sounds|speech|takes|wavs?|words)($|[\W_\d])",
-    re.I,
-)
+# Names that say "audio is kept here". One that holds them among other words, as "open files" and
+# speech_commands_v2 do, may still be a word.
+STORAGE = "audios?|clips|commands|corpus|data|datasets?|digits|files|keywords|recordings|samples"
+STORAGE += "|sounds|speech|takes|wavs?|words"
+CONTAINER = re.compile(rf"((my|our|all|raw|voice|{STORAGE})[\W_\d]*)*({STORAGE})[\W_\d]*", re.I)
+CONTAINER_HINT = re.compile(rf"(^|[\W_])({STORAGE})($|[\W_\d])", re.I)
+NOHASH_NAME = re.compile(r"[^/_]+_nohash_\d+")
 # In lights_on_1, the middle is no speaker. In other languages, only the sound can tell.
 PARTICLES = {"on", "off", "up", "down", "in", "out", "left", "right", "open", "close", "stop"}
 SAMPLE_PATHS = 1000  # The readings are compared on so many.
 MOST_SHOWN = 5
-LEAST_SHARE = 0.8  # Of the takes, for a reading that only the sound chose.
 
 
 class Ambiguous(CorpusError):
@@ -53,7 +53,12 @@ class Guesser:
         # Our own takes lie in their word's folder, so they neither need a guess nor sway one.
         added = [p for p in paths if p.count("/") == level + 1 and is_added_take(p)]
         foldered = sorted(set(paths) - {*loose, *added})
-        found = self._in_folders(foldered, level) if foldered else []
+        try:
+            found = self._in_folders(foldered, level) if foldered else []
+        except Ambiguous:
+            if len(foldered) > (1 - USUAL_SHARE) * len(paths) or not loose:
+                raise
+            found = []  # A few folders beside a flat corpus are strays, or are counted.
         if added and not found:
             found = [by_folder(added, level, level)]
         return found + (self._loose(loose, level, len(paths) - len(loose)) if loose else [])
@@ -63,20 +68,39 @@ class Guesser:
             rest = sorted(set(paths) - set(inside))
             return self.readings(inside, level + 1) + (self.readings(rest, level) if rest else [])
         usual = by_folder(paths, level, level)
+        if all(NOHASH_NAME.fullmatch(path.split("/", level + 1)[-1]) for path in paths):
+            return [usual]  # Speech Commands marks what each part of its names is.
         deeper = range(level + 1, max(path.count("/") for path in paths))
         rivals = [*(by_folder(paths, at, level) for at in deeper), *by_name(paths, level)]
         alone = len(usual.words) == 1
-        offers = [r for r in rivals if _is_plausible(r) or (alone and r.is_lettered)]
+        everything, offers = (
+            rivals,
+            [r for r in rivals if _is_plausible(r) or (alone and r.is_lettered)],
+        )
         rivals = [rival for rival in offers if not refines(usual, rival)]
         evidence = Evidence([usual, *rivals], self.locate)
-        if alone and any(evidence.parted_by(usual, r) is Parted.WORDS for r in rivals if r.repeats):
+        partings = {evidence.parted_by(usual, r) for r in rivals if alone and r.repeats}
+        is_hinted = CONTAINER_HINT.search(min(usual.words))
+        if Parted.WORDS in partings or (is_hinted and Parted.PHRASES in partings):
             return self.readings(paths, level + 1)
         # A lone audio/ only holds takes, whatever they sound like.
-        is_storage = alone and CONTAINER.search(min(usual.words)) and not _echoes(paths, level)
+        is_storage = alone and CONTAINER.fullmatch(min(usual.words)) and not _echoes(paths, level)
         chosen = choose(None if is_storage else usual, evidence)
-        if not chosen or len(chosen.names) < LEAST_SHARE * len(paths):
+        if not chosen or len(chosen.names) < USUAL_SHARE * len(paths):
             raise self._refusal([usual, *offers], len(paths))
+        self._refuse_speakers(chosen, everything)
         return [chosen]
+
+    def _refuse_speakers(self, chosen: Reading, readings: list[Reading]) -> None:
+        """In ann/jarvis/1 and bo/jarvis/1, the part that never changes may be the only word."""
+        for lone in readings:
+            word, *more = lone.words or [""]
+            is_word = lone.is_lettered and not (
+                FILLERS.fullmatch(word) or CONTAINER.fullmatch(word)
+            )
+            evidence = Evidence([chosen, lone], self.locate)
+            if is_word and not more and evidence.are_speakers(chosen, lone):
+                raise self._refusal([lone, chosen], len(chosen.names))
 
     def _loose(self, paths: list[str], level: int, others: int) -> list[Reading]:
         """Read the files that lie beside ``others`` takes in folders."""
@@ -93,6 +117,7 @@ class Guesser:
         contenders = [r for r in rivals if _is_plausible(r) or r is usual]
         chosen = choose(usual, Evidence(contenders, self.locate))
         if chosen and not _has_particles(chosen):
+            self._refuse_speakers(chosen, readings)
             return [chosen]
         if others > len(paths) or not rivals:
             return []
@@ -125,7 +150,7 @@ def _wrapped(paths: list[str], level: int) -> list[str]:
     only_folders = len(folders) == 1 and all(_folder(path, level + 1) for path in paths)
     if only_folders and _wrapped(paths, level + 1):
         return paths
-    if not parts and not (len(folders) == 1 and CONTAINER.search(min(folders))):
+    if not parts and not (len(folders) == 1 and CONTAINER.fullmatch(min(folders))):
         return []
     inside = [path for path in paths if _folder(path, level) in (parts or folders)]
     rest = set(paths) - set(inside)
@@ -158,7 +183,9 @@ def _usual_name(readings: list[Reading]) -> Reading | None:
         if reading.is_flat and len(reading.names) >= 0.9 * most:
             word, *more = reading.words
             return (
-                reading if more or not (FILLERS.fullmatch(word) or CONTAINER.search(word)) else None
+                reading
+                if more or not (FILLERS.fullmatch(word) or CONTAINER.fullmatch(word))
+                else None
             )
     lettered = [r for r in readings if r.is_lettered and len(r.words) > 1]
     lettered = [r for r in lettered if r.repeats] or [r for r in lettered if "{take}" in r.pattern]

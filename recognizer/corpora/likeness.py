@@ -15,6 +15,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from recognizer import audio, shipped
 from recognizer.errors import AudioError
 from recognizer.features.endpoints import speech_in
+from recognizer.features.spectra import spectra
 from recognizer.features.transforms import LEARNED, Bands
 from recognizer.parallel import one_blas_thread
 from recognizer.recognition.acoustics import Acoustics
@@ -22,6 +23,7 @@ from recognizer.recognition.model import load
 
 MODELS = "commands", "digits"
 LONGEST_SECONDS = 8  # Past this, a recording is a sitting and not a take.
+WORD_SECONDS = 3  # Unless all its sound lies within this.
 FRAMES = 20
 BEND_COST, FREE_ENDS = 0.1, 3
 REACH, STRETCH = 5, 5  # In frames: how far a match may lie, and the length of the worst part.
@@ -34,6 +36,7 @@ class Likeness(NamedTuple):
     takes: int
     distance: float  # About 0.6 for a word in one voice, 0.85 in two voices, and 1.2 for two words.
     worst: float  # Of the least alike quarter: 1.0 for two voices, 1.2 for phrases that half agree.
+    room: float  # The mean difference of their quietest levels, band by band, in decibels.
 
 
 def opening(path: str) -> audio.Audio | None:
@@ -45,8 +48,14 @@ def opening(path: str) -> audio.Audio | None:
 
 
 def is_sitting(path: str) -> bool:
+    """Whether a recording is long, and is not just one word with much quiet around it."""
     heard = opening(path)
-    return heard is not None and len(heard.samples) >= LONGEST_SECONDS * heard.rate
+    if heard is None or len(heard.samples) < LONGEST_SECONDS * heard.rate:
+        return False
+    filterbank = _acoustics(MODELS[-1]).filterbank
+    speech = speech_in([heard], filterbank)
+    seconds = (speech.stop - speech.first) * filterbank.front_end.frame_seconds
+    return bool(speech.faults[0] or seconds[0] > WORD_SECONDS)
 
 
 @cache
@@ -87,6 +96,9 @@ class Sounds:
         with one_blas_thread():
             frames, usable = zip(*(_frames(recordings, _acoustics(m)) for m in MODELS), strict=True)
         self._frames, self._usable = np.concatenate(frames, axis=2), np.all(usable, axis=0)
+        filterbank = _acoustics(MODELS[-1]).filterbank
+        floors = [np.quantile(own.power, 0.1, axis=0) for own in spectra(recordings, filterbank)]
+        self._rooms = 10 * np.log10(np.array(floors) + 1e-12)
 
     def compare(self, chosen: np.ndarray) -> Likeness | None:
         """Compare the pairs that a (takes, takes) mask marks. None if no usable pair is."""
@@ -98,4 +110,5 @@ class Sounds:
         forth = np.sqrt(np.maximum(2 - 2 * cosines, 0))
         back = forth.swapaxes(1, 2)
         worst = float(np.maximum(_worst(forth), _worst(back)).mean())
-        return Likeness(len(np.union1d(a, b)), _warped(np.concatenate([forth, back])), worst)
+        room = float(np.median(np.abs(self._rooms[a] - self._rooms[b]).mean(axis=1)))
+        return Likeness(len(np.union1d(a, b)), _warped(np.concatenate([forth, back])), worst, room)

@@ -34,6 +34,9 @@ def manifest(path: str, layout: str = "manifest") -> Listing | Parts:
     ]
     if is_our_results(table):
         rows = [(where, [GUARDED_FORMULA.sub("", cell) for cell in row]) for where, row in rows]
+        # Its paths start where the evaluation was run, which may not be where it was saved.
+        if rows and not os.path.exists(locate(base, rows[0][1][columns["path"]])):
+            base = ""
     if table.is_common_voice:
         layout, base = "Common Voice", os.path.join(base, "clips")
     elif name == "link" and os.path.isdir(os.path.join(base, "clips")):
@@ -42,10 +45,11 @@ def manifest(path: str, layout: str = "manifest") -> Listing | Parts:
     if is_our_results(table):  # It has a row for each setting that was tested.
         return Listing(layout, list(dict.fromkeys(takes)))
 
+    if len(times) < 2 and 2 * len({take.path for take in takes}) <= len(takes):
+        read = {*columns.values(), *(time.column for time in times.values())}
+        _refuse_unread_times(table._replace(rows=rows), read)
     listing = Listing(layout, takes)
     if repeats := len(takes) - len({(take.path, take.start, take.end) for take in takes}):
-        if not times and 2 * repeats >= len(takes):
-            _refuse_unread_times(table._replace(rows=rows), columns)
         listing.notes.append(
             f"{path}: an earlier row's clip is listed again in {counted(repeats, 'row')}"
         )
@@ -59,17 +63,17 @@ def manifest(path: str, layout: str = "manifest") -> Listing | Parts:
     return divide(listing, parts)
 
 
-def _refuse_unread_times(table: Table, columns: dict[str, int]) -> None:
+def _refuse_unread_times(table: Table, read: set[int]) -> None:
     """Many rows for one file must mean parts of it, so numbers that we did not read are times."""
     unread = [
         name
         for at, name in enumerate(table.header)
-        if at not in columns.values() and all(NUMBER.fullmatch(row[at]) for _, row in table.rows)
+        if at not in read and all(NUMBER.fullmatch(row[at]) for _, row in table.rows)
     ]
-    if unread:
+    if unread and table.rows:
         raise CorpusError(
-            f"{table.where}: most rows share their file with another; if {' and '.join(unread)} "
-            "say where each take lies, name them start and end, in seconds"
+            f"{table.where}: most rows share their file with another; if the numbers under "
+            f"{' and '.join(map(repr, unread))} are times, head them start and end, in seconds"
         )
 
 

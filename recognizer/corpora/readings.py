@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations_with_replacement
+from statistics import median_low
 
 from recognizer.corpora.patterns import SEPARATORS, Name, guessed_names, names
 from recognizer.corpora.speakers import with_speakers
@@ -18,8 +19,9 @@ WORD_FOLDERS = "{word}/{speaker}/**/*", "{word}/*"
 
 # A name is cut at its separators, and again also where letters meet digits.
 CUTS = re.compile(f"({SEPARATORS}+)"), re.compile(rf"({SEPARATORS}+|(?<=\d)(?=\D)|(?<=\D)(?=\d))")
-FILLERS = re.compile(r"take|rec|recording|sample|clip|utt|copy|no|nr|nohash", re.I)
+FILLERS = re.compile(r"take|rec|recording|sample|clip|utt|copy|nr|nohash", re.I)
 SHAPES, MOST_TOKENS = 3, 8
+USUAL_SHARE = 0.8  # Of the takes: what so many have in common is the layout.
 LEAST_SHAPE_SHARE = 0.1
 LEAST_REPEATS = 1.5  # Takes a word. Fewer, and the "words" are only the takes' own names.
 MANY_REPEATS = 50  # But in a sample of a large vocabulary, few words come twice.
@@ -129,8 +131,9 @@ def _pieces(cut: re.Pattern[str], name: str) -> list[str]:
 def by_name(paths: Sequence[str], wrappers: int) -> list[Reading]:
     """Return the readings that find the word in the files' names, in their usual shapes."""
     paths = [path for path in paths if not is_added_take(path)]
-    depths = {path.count("/") for path in paths}
-    above = _folders(paths, min(depths), wrappers) if len(depths) == 1 else "**/"
+    depth = median_low([path.count("/") for path in paths] or [0])
+    usual = [path for path in paths if path.count("/") == depth]
+    above = _folders(usual, depth, wrappers) if len(usual) >= USUAL_SHARE * len(paths) else "**/"
     stems, patterns = [path.rpartition("/")[2] for path in paths], {FLAT: None}
     for cut in CUTS:
         shapes = defaultdict(list)
@@ -145,8 +148,8 @@ def by_name(paths: Sequence[str], wrappers: int) -> list[Reading]:
     for pattern in patterns:
         whole = (above.replace("{speaker}", "*") if "{speaker}" in pattern else above) + pattern
         reading = Reading(whole, guessed_names(whole, paths))
-        speakers = {name.speaker for name in reading.names.values()}
-        if 2 * len(reading.names) > len(paths) and "nohash" not in speakers:
+        is_marked = any("nohash" in f"{word} {speaker}" for word, speaker in reading.names.values())
+        if 2 * len(reading.names) > len(paths) and not is_marked:
             readings.append(reading)
     return _best_spellings(readings)
 

@@ -43,7 +43,9 @@ def _check_layout(root: Path, name: str) -> None:
         for takes in (corpus.utterances, _listed(root))
     )
     if found != shown or not corpus.patterns:
-        raise CorpusError(f"{name}: has the {corpus.layout} layout, not a folder for each word")
+        raise CorpusError(
+            f"{name}: has the {corpus.layout} layout, and its words are not its folders"
+        )
 
 
 class Library:

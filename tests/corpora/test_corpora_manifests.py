@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from evaluation_cases import clips, demo_model
+from evaluation_cases import DEMO, clips, demo_model
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -156,7 +156,8 @@ def test_times_are_read_under_their_common_names(tmp_path, header, times):
     ("header", "cause"),
     [
         ("start_sample,end_sample", "start_sample is not in seconds"),
-        ("from,to", "if from and to say where"),
+        ("from,to", "under 'from' and 'to' are times"),
+        ("start,ende", "under 'ende' are times"),
         ("offset,size", "column offset"),
         ("begin,onset", "begin and onset"),
     ],
@@ -164,6 +165,11 @@ def test_times_are_read_under_their_common_names(tmp_path, header, times):
 def test_times_that_cannot_be_read_are_refused_by_name(tmp_path, header, cause):
     with pytest.raises(CorpusError, match=cause):
         load(tmp_path, f"path,word,{header}\na.wav,yes,1,2\na.wav,no,3,4\n")
+
+
+def test_other_columns_with_our_rarer_headers_do_no_harm(tmp_path):
+    (take,) = load(tmp_path, "file,word,link,set,subset\na.wav,yes,https://a,1,b\n").utterances
+    assert (Path(take.path).name, take.word) == ("a.wav", "yes")
 
 
 def test_a_duration_alone_cuts_nothing(tmp_path):
@@ -187,6 +193,12 @@ def test_our_results_give_their_labels_and_never_the_predictions(tmp_path):
     assert set(corpora.load(tmp_path / "results.csv").utterances) == set(takes)
     with pytest.raises(CorpusError, match="word and label agree in some rows"):
         load(tmp_path, "path,label,word\n1.wav,no,no\n2.wav,no,yes\n")
+
+
+def test_our_results_may_be_saved_in_another_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(DEMO)
+    recognizer.evaluate(demo_model(), "test.csv").save_csv(tmp_path / "results.csv")
+    assert not recognizer.evaluate(demo_model(), tmp_path / "results.csv").unreadable
 
 
 def test_labels_that_look_alike_are_one_word(tmp_path):

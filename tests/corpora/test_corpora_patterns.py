@@ -7,6 +7,7 @@ from collections import Counter
 from itertools import product
 from pathlib import Path
 
+import numpy as np
 import pytest
 from evaluation_cases import DEMO, run
 from hypothesis import given, settings
@@ -85,6 +86,8 @@ def labels(root, **options):
         ("{word}/{n}.wav", ("train", "test", "data")),
         ("{word}/{speaker}/{take}.wav", ("train", "test", "car")),
         ("{word}/{speaker}/{take}.wav", ("jarvis",)),
+        ("{word}/{speaker}/{take}.wav", ("open files",)),
+        ("{word}/{speaker}_nohash_{take}.wav", ("go",)),
         ("{word} {n}.wav", ("lights on", "нет", "停止")),
     ],
 )
@@ -102,6 +105,8 @@ def test_a_plain_layout_loads_unaided(lay_out, tmp_path, template, words):
         ("S{voice}/S{voice}T{take}D{word}.wav", DIGITS),
         ("audio/{word}_{n}.wav", ("jarvis",)),
         ("{word}{n}.wav", ("jarvis",)),
+        ("{speaker}/{word}/{take}.wav", ("jarvis",)),
+        ("{speaker}_{word}_{take}.wav", ("jarvis",)),
     ],
 )
 def test_a_doubtful_layout_gives_its_words_or_offers_their_pattern(
@@ -190,6 +195,52 @@ def test_adding_files_hides_no_take_and_changes_none(lay_out, tmp_path, template
     assert new == added | {str(tmp_path / "long.wav"): "nine"}
     assert set(before) < set(corpora.load(tmp_path, purpose="all").utterances)
     assert any("left out 1 audio file" in note and "mic test" in note for note in after.notes)
+
+
+@pytest.mark.parametrize(
+    ("template", "strays"),
+    [
+        ("{word}_{speaker}_{take}.wav", "retakes/{word}_{speaker}_5{take}.wav"),
+        ("{word}/{n}.wav", "theo/{word}_{n}.wav"),
+        ("{speaker}/{word}_{take}.wav", "george/old/{word}_{n}.wav"),
+    ],
+)
+def test_a_folder_of_strays_is_no_word_and_costs_no_speaker(lay_out, tmp_path, template, strays):
+    truth, before = lay_out(template), set(corpora.load(tmp_path).utterances)
+    for path, word in lay_out(strays).items():
+        if Path(path).stem.endswith(("_1", "_theo_50")):
+            truth[path] = word
+        else:
+            Path(path).unlink()
+    assert labels(tmp_path) == truth and before < set(corpora.load(tmp_path).utterances)
+
+
+def test_a_folder_of_long_recordings_is_no_word(lay_out, tmp_path):
+    truth = lay_out("{word}/{n}.wav")
+    (tmp_path / "raw").mkdir()
+    (tmp_path / "raw/a.wav").write_bytes(audio.wav_bytes(audio.from_samples([0.1] * 80_000, 8000)))
+    assert labels(tmp_path) == truth and "raw" in corpora.load(tmp_path).notes[0]
+
+
+def test_a_word_whose_takes_have_much_quiet_around_them_stays(lay_out, tmp_path):
+    truth = lay_out("{word}/{n}.wav")
+    for path in tmp_path.glob("one/*"):
+        samples, rate = audio.read(path)
+        path.write_bytes(audio.wav_bytes(audio.Audio(np.pad(samples, 5 * rate), rate)))
+    assert labels(tmp_path) == truth
+
+
+def test_a_track_for_one_take_hides_no_other_and_keeps_its_speaker(lay_out, tmp_path):
+    truth = lay_out("{word}/{speaker}/{take}.wav")
+    (tmp_path / "one/theo/0.txt").write_text("0\t0.2\tone\n")
+    assert labels(tmp_path) == truth
+    assert {take.speaker for take in corpora.load(tmp_path).utterances} == set(SPEAKERS)
+
+
+def test_a_speaker_named_dev_is_no_split(lay_out, tmp_path):
+    truth = lay_out("{speaker}/{word}/{take}.wav")
+    (tmp_path / "theo").rename(tmp_path / "Dev")
+    assert len(corpora.load(tmp_path).utterances) == len(truth)
 
 
 def test_label_tracks_in_subfolders_and_a_sitting_without_one(tmp_path):

@@ -240,3 +240,10 @@ def test_a_learned_model_is_read_only_and_equals_one_built_from_its_parameters(k
     assert_array_equal(hmm.log_likelihoods(sequences), built.log_likelihoods(sequences))
     assert hmm.viterbi(sequences[0])[1] == built.viterbi(sequences[0])[1]
     assert not any(array.flags.writeable for array in parameters(hmm).values())
+
+
+def test_the_rows_of_one_sequence_as_lists_are_not_many_sequences():
+    frames = np.random.default_rng(0).normal(size=(600, 2))
+    with pytest.raises(ParameterError, match=r"pass \[X\]"):
+        fit(frames.tolist(), 3)
+    assert fit([frames.tolist()], 3).hmm.emissions.means.shape == (3, 2)

@@ -48,6 +48,11 @@ def fit(
     if getattr(sequences, "ndim", None) == 2:  # With no model, nothing says what its rows are.
         raise ParameterError(checks.BARE_ARRAY)
     items = checks.sequences(sequences, learning=True)
+    if _look_like_frames(items):
+        raise ParameterError(
+            "sequences: these short lists may be the frames of one sequence X; pass [X], or if "
+            "each is a sequence, pass them as arrays"
+        )
     emissions, batch = _flat(
         items, topology.states, checks.whole("mixtures", mixtures), full, symbols
     )
@@ -57,6 +62,13 @@ def fit(
     hmm = best_start(hmm, batch, [np.arange(hmm.states)], frozenset(), floor, restarts, rng)
     climb = Climb(hmm, batch, frozenset(), floor, least).run(iterations)
     return Fit(climb.hmm, climb.history, climb.converged)
+
+
+def _look_like_frames(items: list) -> bool:
+    """Whether these are the rows of ``X.tolist()``: many lists of equally few real numbers."""
+    if not all(isinstance(x, list | tuple) and x and isinstance(x[0], float) for x in items):
+        return False
+    return len(set(map(len, items))) == 1 and len(items) > 10 * len(items[0])
 
 
 def _flat(
