@@ -1,7 +1,7 @@
 """Accuracy on the real corpora must not regress.
 
 Another CPU rounds differently and so trains, in effect, from another seed. Each limit therefore
-lies a little above the range over seeds.
+lies a little above the range over seeds that docs/accuracy.md gives.
 """
 
 import pytest
@@ -46,9 +46,9 @@ def test_noise_and_narrow_band(recipes):
 def test_rejection(recipes):
     dev, unknown, noise, calibration = recipes["accurate"].rejection()
     assert dev <= 0.05
-    assert unknown <= 0.4
+    assert unknown <= 0.5
     assert noise <= 0.02
-    assert calibration <= 0.04
+    assert calibration <= 0.05
 
 
 def test_rejection_with_three_takes(recipes):

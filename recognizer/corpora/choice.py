@@ -22,11 +22,11 @@ ANCHORS = 20  # Or else so many, each with a partner that shares its word in eac
 CLEAR_LEAD = 0.08
 CHANCE_LEAD = 0.3  # Over the root of the takes compared.
 SHARED_PART = 0.07  # How much nearer two phrases are for a shared word. A voice gives 0.04.
-SHARED_ROOM = 1.4  # But takes that also share their background share a speaker.
+SHARED_ROOM = 1.6  # But takes that also share their background share a speaker.
 # Where one reading parts the takes of another's word, the likeness of those parts.
 NO_DIFFERENCE = 0.05  # From that of the takes within them.
 VOICES_WORST, PHRASES_WORST = 1.1, 1.19
-PHRASES_DISTANCE, WORDS_DISTANCE = 1.05, 1.16
+PHRASES_DISTANCE, MANY_WORDS_DISTANCE, WORDS_DISTANCE = 1.05, 1.12, 1.16
 OTHER_ROOM = 2.0  # One person's words share their background, and two people's takes seldom do.
 MEDLEY_TAKES, MEDLEY_CONTRAST = 12, 0.16  # With fewer takes, a bad one or two would decide.
 
@@ -82,10 +82,8 @@ class Evidence:
         """Return how much nearer the takes of one word are than those of two. 0 if unheard."""
         same = self._pairs(reading, reading)[0]
         covered = np.diagonal(same)
-        within, across = (
-            self._within(reading),
-            self._sounds.compare(covered & covered[:, None] & ~same),
-        )
+        within = self._within(reading)
+        across = self._sounds.compare(covered & covered[:, None] & ~same)
         return across.distance - within.distance if within and across else 0
 
     def is_medley(self, reading: Reading) -> bool:
@@ -113,7 +111,8 @@ class Evidence:
         covered = np.diagonal(in_a)
         neither = covered & covered[:, None] & ~in_a & ~in_b
         joined, apart = self._sounds.compare(in_b & ~in_a), self._sounds.compare(neither)
-        if not joined or not apart or apart.room > SHARED_ROOM * joined.room:
+        own = self._sounds.compare(in_a & ~in_b)
+        if not (own and joined and apart) or own.room > SHARED_ROOM * joined.room:
             return False
         return apart.distance - joined.distance > SHARED_PART
 
@@ -125,7 +124,9 @@ class Evidence:
         if within and across.worst - within.worst < NO_DIFFERENCE:
             return Parted.NOTHING
         other_room = within is not None and across.room > OTHER_ROOM * within.room
-        if across.distance > WORDS_DISTANCE and not other_room:
+        # Two parts may differ by chance, but many do not.
+        least = MANY_WORDS_DISTANCE if len(fine.words) > 3 else WORDS_DISTANCE
+        if across.distance > least and not (other_room and len(fine.words) < 3):
             return Parted.WORDS
         if across.distance > PHRASES_DISTANCE or (across.worst > PHRASES_WORST and not other_room):
             return Parted.PHRASES
