@@ -1,7 +1,7 @@
 """Takes that lie outside a corpus's own layout, as in retakes/ or a word's folder made by hand."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 
 import numpy as np
@@ -11,9 +11,8 @@ from recognizer.corpora.patterns import SEPARATORS, Name, names
 from recognizer.corpora.readings import FILLERS, FLAT
 from recognizer.corpora.takes import is_added_take
 
-SPARE_FOLDER = re.compile(
-    r"(new|old|more|extra|retakes?|redo|backup|misc|unsorted|tmp)\W*\d*", re.I
-)
+HEAP = re.compile(r"(retakes?|backup|misc|unsorted|tmp)\W*\d*", re.I)
+SPARE_FOLDER = re.compile(rf"{HEAP.pattern}|new|old|more|extra|redo", re.I)  # These may be words.
 NAMED_SHARE = 2 / 3  # Of a folder's files, for their names to outweigh the folder's.
 MOST_SITTINGS, HEARD_TAKES = 10, 30
 MIXED_DISTANCE = 1.0  # One word's takes lie nearer than this, even a crowd's.
@@ -30,10 +29,11 @@ def _word_in(path: str, words: set[str], folder: str) -> str | None:
 
 def with_strays(found: dict[str, Name], paths: Iterable[str]) -> dict[str, Name]:
     """Label the files of folders that are no word by the corpus's words that their names hold."""
-    found = dict(found)
+    found, vocabularies = dict(found), Counter(name.speaker for name in set(found.values()))
     for path, (word, speaker) in found.items():
         # Beside ann/yes_1, the word of nine/take_1 is not "take".
-        if speaker and FILLERS.fullmatch(word) and _is_in(path, speaker):
+        is_alone = vocabularies[speaker] == 1
+        if speaker and is_alone and FILLERS.fullmatch(word) and _is_in(path, speaker):
             found[path] = Name(speaker)
     words, folders = {name.word for name in found.values()}, defaultdict(list)
     for path in paths:
@@ -69,7 +69,7 @@ def without_stores(found: dict[str, Name], locate: Callable[[str], str]) -> dict
             return False
         if len(own) <= MOST_SITTINGS and all(is_sitting(locate(path)) for path in own):
             return True
-        if not SPARE_FOLDER.fullmatch(word) or len(own) < 3:
+        if not HEAP.fullmatch(word) or len(own) < 3:
             return False
         files = list(map(locate, own[:: 1 + len(own) // HEARD_TAKES]))
         alike = Sounds(files).compare(np.ones((len(files), len(files)), bool))

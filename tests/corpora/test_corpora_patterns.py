@@ -86,6 +86,8 @@ def labels(root, **options):
         ("{word}/{n}.wav", ("train", "test", "data")),
         ("{word}/{speaker}/{take}.wav", ("train", "test", "car")),
         ("{word}/{speaker}/{take}.wav", ("jarvis",)),
+        ("{speaker}/{word}_{take}.wav", ("copy", "take", "more")),
+        ("{word}/{n}.wav", ("new", "old", "more")),
         ("{word}/{speaker}/{take}.wav", ("open files",)),
         ("{word}/{speaker}_nohash_{take}.wav", ("go",)),
         ("{word} {n}.wav", ("lights on", "нет", "停止")),
@@ -213,6 +215,11 @@ def test_a_folder_of_strays_is_no_word_and_costs_no_speaker(lay_out, tmp_path, t
         else:
             Path(path).unlink()
     assert labels(tmp_path) == truth and before < set(corpora.load(tmp_path).utterances)
+
+
+def test_a_word_folder_made_by_hand_joins_speakers_folders(lay_out, tmp_path):
+    truth = lay_out("{speaker}/{word}_{take}.wav") | lay_out("{word}/take_{n}.wav", ["nine"])
+    assert labels(tmp_path) == truth
 
 
 def test_a_folder_of_long_recordings_is_no_word(lay_out, tmp_path):

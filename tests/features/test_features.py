@@ -7,7 +7,7 @@ import pytest
 import safetensors.numpy
 import soxr
 from build_filterbanks import filterbanks
-from trained import RATE, said
+from trained import RATE, python, said
 
 import recognizer
 from recognizer import FrontEnd, shipped
@@ -163,3 +163,12 @@ def test_augmentation_is_seeded_keeps_frames_in_order_and_can_be_turned_off():
 def test_a_pure_hum_is_called_steady_and_not_short():
     hum = np.sin(314 * np.arange(RATE, dtype=np.float32) / RATE)
     assert find_speech([spectrum(Audio(hum, RATE), FILTERBANK)], FRONT_END).faults[0] == STEADY
+
+
+def test_librosa_makes_a_filterbank_where_nothing_can_be_cached():
+    """numba is allowed only its own cache folder, and has none, as in a read-only install."""
+    code = "from recognizer.features.filterbank import Filterbank, FrontEnd\n"
+    code += "print(Filterbank.of(FrontEnd(rate=11025)).weights.shape)"
+    env = {"NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator", "NUMBA_CACHE_DIR": ""}
+    done = python("-c", code, env=env)
+    assert done.stdout.strip() == b"(177, 32)", done.stderr
