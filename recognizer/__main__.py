@@ -1,5 +1,6 @@
 """The entry of the console script and of `python -m recognizer`."""
 
+import gc
 import os
 import sys
 
@@ -14,6 +15,8 @@ def _unraisable(unraisable: "sys.UnraisableHookArgs") -> None:
 def main() -> None:
     """Import the command here, where Ctrl-C during the import can be caught."""
     sys.unraisablehook = _unraisable
+    # The work holds BLAS to one thread. Its spare ones would only spin while numpy and scipy load.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         from recognizer import cli
 
@@ -26,6 +29,8 @@ def main() -> None:
         if cause is None:
             raise
         sys.exit(130)
+    finally:
+        gc.freeze()  # Collecting numba's objects on the way out would take a quarter of a second.
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from recognizer.corpora import Utterance
 from recognizer.evaluation.outcomes import Answer, outcomes_of, size_ranges, word_sizes
 from recognizer.evaluation.report import Comparison, Report
 from recognizer.parallel import Progress, Threads, no_progress, open_workers
-from recognizer.recognition.model import Recognizer, load
+from recognizer.recognition.model import Recognizer, in_batches, load
 from recognizer.recognition.provenance import Seen
 from recognizer.training.dataset import read_dataset
 
@@ -59,9 +59,10 @@ def evaluate(
         name, model = os.fspath(model), load(model)
     listed = corpora.load(corpus, split, purpose="test", pattern=pattern).spelled(model.words)
     clips, answers, fingerprints, rates = listed.utterances, [], [], []
-    batches = (clips[at : at + BATCH_CLIPS] for at in range(0, len(clips), BATCH_CLIPS))
     with open_workers(jobs, scheduler) as workers:
-        for answered, prints, own_rates in workers.map(_test, batches, model):
+        for answered, prints, own_rates in workers.map(
+            _test, in_batches(clips, BATCH_CLIPS), model
+        ):
             answers += answered
             fingerprints.append(prints)
             rates += own_rates.tolist()

@@ -55,6 +55,11 @@ def _longest(spans: np.ndarray) -> int:
     return int((spans[:, 2] - spans[:, 1]).max(initial=0))
 
 
+def prefer_compiled() -> None:
+    """Say that much work is coming, so that none of it runs uncompiled first."""
+    jit.worth_compiling(jit.LOAD_SECONDS)
+
+
 def _uncompiled_tiles(graph: Graph, frames: int) -> Tiles | None:
     """Return tiles for the uncompiled kernels, or None once compiling is worth its cost."""
     if jit.worth_compiling(frames * len(graph.weights) * SECONDS_A_LANE):

@@ -8,7 +8,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
-from typing import Any
+from operator import length_hint
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -22,6 +23,7 @@ from recognizer.labels import spellings
 from recognizer.models.discrete import log_sum, normalise
 from recognizer.models.emissions.gaussian import GaussianMixture
 from recognizer.models.hmm import HMM
+from recognizer.models.recursions import prefer_compiled
 from recognizer.parallel import one_blas_thread, open_workers
 from recognizer.recognition import storage
 from recognizer.recognition.acoustics import Acoustics
@@ -32,6 +34,9 @@ from recognizer.recognition.scoring import score
 
 BATCH_CLIPS = 128
 BATCH_FRAMES = 8192
+MANY_CLIPS = 256  # So many repay the loading of numba.
+
+Item = TypeVar("Item")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -157,10 +162,8 @@ class Recognizer:
             raise ParameterError("expected a list of clips; `recognize` takes a single one")
         if word is not None:
             self.index(word)
-        remaining = iter(clips)
-        batches = iter(lambda: list(islice(remaining, BATCH_CLIPS)), [])
         with open_workers(jobs, scheduler) as workers:
-            for results in workers.map(_recognize_batch, batches, self, rate, word):
+            for results in workers.map(_recognize_batch, in_batches(clips), self, rate, word):
                 yield from results
 
     def decide(
@@ -183,6 +186,14 @@ class Recognizer:
                 result.log_free, result._words, result._log_likelihoods = free, self.words, row
             results.append(result)
         return results
+
+
+def in_batches(clips: Iterable[Item], size: int = BATCH_CLIPS) -> Iterator[list[Item]]:
+    """Cut clips into the batches that are recognized together."""
+    if length_hint(clips) >= MANY_CLIPS:
+        prefer_compiled()
+    remaining = iter(clips)
+    return iter(lambda: list(islice(remaining, size)), [])
 
 
 def _rescaled(rows: np.ndarray) -> np.ndarray:

@@ -219,6 +219,16 @@ print("numba" in sys.modules)
     assert fresh == used
 
 
+def test_many_clips_run_compiled_from_the_first():
+    run(f"""
+import recognizer
+clips = [{str(next((ROOT / "corpora" / "demo").rglob("*.flac")))!r}] * 300
+model = recognizer.load("digits")
+next(model.recognize_each(clips, jobs=1))
+assert "numba" in sys.modules
+""")
+
+
 def copy_of_the_package(folder):
     source, copy = Path(recognizer.__file__).parent, folder / "recognizer"
     shutil.copytree(source, copy, ignore=shutil.ignore_patterns("__pycache__"))
