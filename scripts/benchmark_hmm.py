@@ -148,6 +148,7 @@ def engine_table(seconds):
         columns = np.pad(own, ((0, 0), (1, 1)))  # Silence is column 0, at both ends.
         return Graph.union([Graph.from_matrix(start, arcs, start[::-1], c) for c in columns])
 
+    recursions.prefer_compiled()
     print("| Recursion | Words | ns a state-frame |\n|---|--:|--:|")
     cases = [("forward_ends", 10), ("forward_ends", 1000), ("forward_backward", 1), ("viterbi", 1)]
     for name, count in cases:
