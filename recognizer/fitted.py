@@ -20,12 +20,18 @@ class Edges(NamedTuple):
 class Rules(NamedTuple):
     """How scores become evidence, and when a clip holds several words."""
 
-    margin_weight: float = 0.5  # Of the log of the lead over the runner-up, beside the fit's 1.
-    margin_floor: float = 0.1  # Keeps that log finite for a tie.
+    margin_floor: float = 0.1  # Keeps the log of the lead over the runner-up finite for a tie.
     spare_pause_seconds: float = 0.2  # A pause this much longer than a word's own parts two words,
     bridged_share: float = 0.75  # if the word's path covers this much of the loud part,
     stray_share: float = 0.3  # or this much speech lies outside it. Otherwise it is a breath.
     long_share: float = 2.0  # A doubtful sound of this many times a word's length is several.
+    stray_seconds: float = (
+        0.25  # With an encoder: that much stray speech, and this much loud sound.
+    )
+    unknown_lead: float = (
+        1.5  # In nats a frame: an `_unknown_` take that leads by this is as likely
+    )
+    unknown_slope: float = 3.0  # as the word. It has the advantage of being in the user's voice.
 
 
 # A word's size. Short words need a state every frame or two, and long ones gain little past 48.
@@ -48,11 +54,75 @@ MFCC_WEIGHT = 0.5
 FEW_TAKES_WEIGHT = 2.0  # Added, over the takes a word: with few, the MFCCs are the surer stream.
 SPEAKER_MFCC_WEIGHT = 0.9  # After `adapt`: they deserve more once they fit the speaker.
 
+# With an encoder. A stream's weight is what a frame gains, in nats, from a cosine that is 1 higher.
+ENCODER_WEIGHT = 30.0
+BESIDE_WHISPER = 0.3  # What is left of the other streams' weights.
+# The MFCCs' weight, by the takes a word. They help on a voice that they know, and mislead on others
+# until they have heard many; one take is nearly always for its own voice.
+MFCC_WEIGHTS_BY_TAKES = (1, 3, 10, 60), (0.4, 0.2, 0.35, 0.8)
+PLENTY_TAKES = 20  # A word. With fewer, the learned stream adds nothing to an encoder.
+ENCODER_PAUSE_SECONDS = 0.16  # A stop's closure fits in it, and an encoder hears across it.
+FOCUS_PRIOR_FRAMES, FOCUS_PRIOR_SHARE = 600, 0.1  # What an encoder's own axes are worth.
+
 # MMI
 MMI_PASSES = 2  # Later ones raise the objective and mend no more errors.
 MMI_SCALE = 0.03  # Frames are far from independent; unscaled, no rival would ever count.
 MMI_DAMPING = 2.0  # The usual choice for extended Baum-Welch.
 MMI_PRIOR_FRAMES = 15.0  # Holds still the Gaussians that few confusions touch.
+
+
+class Confidence(NamedTuple):
+    """How cues become a confidence in a model with an encoder, and how much a word needs."""
+
+    weights: dict[str, float]
+    slope: float
+    offset: float
+    threshold: float
+
+
+# By the surest stream, from scripts/fit_confidence.py. No take is held out for these, so they fit
+# the model that is saved, and still do after `adapt` and `add`.
+CONFIDENCES = {
+    "encoder": Confidence(
+        weights={
+            "encoder lead": 6.605,
+            "encoder weakest part": 3.758,
+            "encoder rival": 16.608,
+            "encoder stray": 1.516,
+            "encoder pace": -0.868,
+            "margin": 0.459,
+            "mfcc fit": 0.731,
+            "voice": -0.408,
+            "size": -2.295,
+        },
+        slope=0.826,
+        offset=8.88,
+        threshold=0.952,
+    ),
+    "whisper": Confidence(
+        weights={
+            "whisper lead": 8.389,
+            "whisper weakest part": 1.637,
+            "whisper wrong part": 5.264,
+            "whisper rival": 17.281,
+            "whisper stray": 6.18,
+            "whisper pace": -0.647,
+            "margin": 0.143,
+            "mfcc fit": 1.386,
+            "voice": -0.758,
+            "size": -1.227,
+        },
+        slope=0.746,
+        offset=7.42,
+        threshold=0.941,
+    ),
+}
+# An encoder tells one word from several by itself, however long the pauses are.
+ENCODER_RULES = Rules(spare_pause_seconds=120, long_share=1.5)
+# With plentiful takes the threshold falls, if need be, until it rejects only this share of them.
+REJECTED_TAKES_SHARE, LOWEST_THRESHOLD = 0.02, 0.7
+
+PLAIN_CUES = {"fit": 1.0, "margin": 0.5}  # The evidence of a model without an encoder.
 
 # Calibration, in log odds. By the number of streams: the slope and offset for the evidence.
 USUAL_LINES = {1: (0.42, 3.5), 2: (0.7, 0.7)}
@@ -70,6 +140,9 @@ ADAPT_STATE_FRAMES = 3
 ADAPT_GAUSSIAN_FRAMES = 20  # but not pull its Gaussians together.
 ADAPT_POSTERIOR_SCALE = 0.05  # As for MMI: unscaled, an unlabelled take is sure of a wrong word.
 
+MOST_UNKNOWN = 48  # The `_unknown_` takes of one corpus that get a model each.
+
 # `add`: a trained word's usual lead over the nearest other Gaussian of the learned stream, in nats
 # a frame. It is negative, and the MFCCs make it up.
 USUAL_LEAD = -1.25
+CLASH_CONFIDENCE = 0.3  # A new word's take that gets this much as an old word sounds like it.

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from recognizer.features.encoders import checkpoints
+
 ROOT = Path(__file__).parent.parent
 
 
@@ -30,3 +32,13 @@ def program():
         return shutil.which(name)
 
     return find
+
+
+@pytest.fixture(scope="session")
+def whisper_tiny():
+    """The hub's folder of whisper-tiny. Only CI downloads it."""
+    import huggingface_hub
+
+    cached = huggingface_hub.try_to_load_from_cache("openai/whisper-tiny", "model.safetensors")
+    need(cached or os.environ.get("CI"), "whisper-tiny: train once with it")
+    return checkpoints.downloaded("whisper-tiny")

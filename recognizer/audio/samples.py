@@ -131,3 +131,13 @@ def wav_bytes(audio: Audio) -> bytes:
         file.setframerate(audio.rate)
         file.writeframes(np.rint(scaled).astype(np.int16).tobytes())
     return buffer.getvalue()
+
+
+def clipped_seconds(audio: Audio) -> float:
+    """Return how long the samples lie at their ceiling.
+
+    Audio that was clipped and then turned down still has flat tops, at its own peak. In a faint
+    recording, coarse steps make those too.
+    """
+    size = np.abs(audio.samples)
+    return np.count_nonzero(size >= min(max(0.9995 * size.max(), 0.2), 0.99)) / audio.rate

@@ -62,11 +62,8 @@ def add(
         larger = recognizer.add(
             common.open_model(model), corpus, pattern=pattern, jobs=jobs, progress=progress
         )
-    save(
-        larger,
-        output,
-        f"Added {common.printable(', '.join(larger.training['changes'][-1]['words']))}",
-    )
+    added = ", ".join(larger.training["changes"][-1]["words"]) or "`_unknown_` takes"
+    save(larger, output, f"Added {common.printable(added)}")
 
 
 def remove(

@@ -143,6 +143,9 @@ def crossval(
     mmi: Annotated[
         list[bool] | None, typer.Option("--mmi/--no-mmi", help="End with MMI training, or do not.")
     ] = None,
+    encoder: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="An encoder, as for train.")
+    ] = None,
     features: Annotated[
         list[str] | None, typer.Option(metavar="PRESET", help="A front end, as for train.")
     ] = None,
@@ -157,8 +160,8 @@ def crossval(
 ) -> None:
     """Train and test on folds of one corpus, keeping speakers apart.
 
-    Repeat --recipe, --states, --mixtures or --features, or give --mmi and --no-mmi, to compare
-    every combination with the first, on the same folds.
+    Repeat --recipe, --states, --mixtures, --encoder or --features, or give --mmi and --no-mmi, to
+    compare every combination with the first, on the same folds.
 
     \b
     Example:
@@ -175,6 +178,7 @@ def crossval(
             states=states or None,
             mixtures=mixtures or None,
             mmi=mmi or None,
+            encoder=encoder or None,
             features=features or "default",
             seed=seed,
             split=split,

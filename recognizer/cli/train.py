@@ -38,13 +38,14 @@ def train(
         str,
         typer.Option(
             metavar="NAME",
-            help="accurate, or fast: no learned features, and fewer changed copies of the takes.",
+            help="accurate, or fast: no encoder, and fewer changed copies of the takes.",
         ),
     ] = "accurate",
     features: Annotated[
         str,
         typer.Option(
-            metavar="PRESET", help="default, classic, static, telephone, librosa or a TOML file."
+            metavar="PRESET",
+            help="default, classic, static, telephone, librosa, whisper or a TOML file.",
         ),
     ] = "default",
     states: Annotated[
@@ -58,6 +59,14 @@ def train(
     mmi: Annotated[
         bool | None,
         typer.Option("--mmi/--no-mmi", help="End with MMI training. By default accurate does."),
+    ] = None,
+    encoder: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="built-in (accurate's default), none, whisper-tiny or whisper-base, which "
+            "download once, or a folder that holds a Whisper.",
+        ),
     ] = None,
     threshold: common.Thresholds = None,
     split: common.Split = None,
@@ -86,6 +95,7 @@ def train(
             states=states,
             mixtures=mixtures,
             mmi=mmi,
+            encoder=encoder,
             seed=seed,
             split=split,
             pattern=pattern,

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from recognizer import corpora
+from recognizer.audio.samples import clipped_seconds
 from recognizer.corpora import Utterance
 from recognizer.corpora.corpus import counted
 from recognizer.diagnostics.checking_scores import Verdicts, compare_takes
@@ -83,14 +84,10 @@ def _listen(takes: list[Utterance]) -> list[tuple[bytes, float]]:
     """Return a digest of each take's samples, and the seconds that they spend at the ceiling."""
     heard = []
     for take in takes:
-        samples, rate = read_clip(take)
-        size = np.abs(samples)
-        # Audio that was clipped and then turned down still has flat tops, at its own peak. In a
-        # faint recording, coarse steps make those too.
-        ceiling = np.clip(0.9995 * size.max(), 0.2, 0.99)
+        samples = (recording := read_clip(take)).samples
         sounding = np.flatnonzero(samples)
         digest = hashlib.sha256(samples[sounding[0] : sounding[-1] + 1].tobytes()).digest()
-        heard.append((digest, int((size >= ceiling).sum()) / rate))
+        heard.append((digest, clipped_seconds(recording)))
     return heard
 
 

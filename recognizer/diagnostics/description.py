@@ -11,7 +11,7 @@ from recognizer.recognition.model import Recognizer
 
 
 def _without_digests(step: Mapping[str, Any]) -> dict[str, Any]:
-    hidden = provenance.CLIPS, provenance.SPEAKERS
+    hidden = provenance.CLIPS, provenance.SPEAKERS, provenance.ADAPTED
     return {key: value for key, value in step.items() if key not in hidden}
 
 

@@ -68,11 +68,11 @@ def explain(
     if len(leaders) == 2:
         first, rival = (acoustics.align(emissions, speech.ragged, np.array([w])) for w in leaders)
         lead = emissions[frames, first] - emissions[frames, rival]
-    steps = (np.arange(len(frames) + 1) - 0.5) * model.front_end.frame_seconds
+    centres, half = speech.centre_seconds, model.front_end.frame_seconds / 2
     return Explanation(
         result,
         model.words[leaders[0]] if leaders else None,
-        speech.origin_seconds[0] + steps,
+        np.append(centres - half, centres[-1] + half),
         acoustics.filterbank.hz,
         speech.power,
         path,

@@ -29,10 +29,8 @@ def format_of(path: str | os.PathLike[str]) -> str:
 def _spectrogram(axes: Axes, shown: Explanation) -> None:
     level = 10 * np.log10(shown.power.T + 1e-30)
     top, bands = max(level.max(), -100), len(shown.hz)
-    extent = shown.seconds[0], shown.seconds[-1], -0.5, bands - 0.5
-    axes.imshow(
-        level, "magma", aspect="auto", vmin=top - RANGE_DB, vmax=top, origin="lower", extent=extent
-    )
+    edges = shown.seconds, np.arange(bands + 1) - 0.5
+    axes.pcolormesh(*edges, level, cmap="magma", vmin=top - RANGE_DB, vmax=top, rasterized=True)
     ticks = np.linspace(0, bands - 1, 5).round().astype(int)
     axes.set_yticks(ticks, [f"{hz:.0f}" for hz in shown.hz[ticks]])
     axes.set_ylabel("Hz")
@@ -44,10 +42,8 @@ def _spectrogram(axes: Axes, shown: Explanation) -> None:
 
 def _states(axes: Axes, shown: Explanation, word: str) -> None:
     last = shown.posteriors.shape[1] - 1
-    extent = shown.seconds[0], shown.seconds[-1], -0.5, last + 0.5
-    axes.imshow(
-        shown.posteriors.T, "Blues", aspect="auto", vmin=0, vmax=1.3, origin="lower", extent=extent
-    )
+    edges = shown.seconds, np.arange(last + 2) - 0.5
+    axes.pcolormesh(*edges, shown.posteriors.T, cmap="Blues", vmin=0, vmax=1.3, rasterized=True)
     axes.stairs(shown.path, shown.seconds, baseline=None, color=RIVAL, linewidth=1.5)
     step = -(-last // 8)
     inner = range(step, last - step + 1, step)

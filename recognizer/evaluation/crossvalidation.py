@@ -39,15 +39,19 @@ def _settings(seed: int, **options: Any) -> list[Setting]:
     """Return every combination once, so that a wrong value is refused before any work."""
     choices = (_choices(given, name) for name, given in options.items())
     settings: list[Setting] = []
-    for chosen, states, mixtures, mmi, features in product(*choices):
-        recipe = Recipe.named(chosen, states=states, mixtures=mixtures, mmi=mmi, seed=seed)
-        front_end = FrontEnd.load(features)
+    for chosen, states, mixtures, mmi, encoder, features in product(*choices):
+        recipe = Recipe.named(
+            chosen, states=states, mixtures=mixtures, mmi=mmi, encoder=encoder, seed=seed
+        )
+        front_end = recipe.front_end(features)
         if any((recipe, front_end) == other[1:] for other in settings):
             continue
         sizes = {"states": recipe.states, "mixtures": recipe.mixtures}
         parts = [recipe.name, *(f"{key} {value}" for key, value in sizes.items() if value)]
         if mmi is not None:
             parts.append("MMI" if mmi else "no MMI")
+        if encoder is not None:
+            parts.append(f"encoder {encoder}")
         if features != "default":
             parts.append(f"features {'custom' if isinstance(features, FrontEnd) else features}")
         name = ", ".join(parts)
@@ -115,6 +119,7 @@ def crossval(
     states: int | Iterable[int | None] | None = None,
     mixtures: int | Iterable[int | None] | None = None,
     mmi: bool | Iterable[bool | None] | None = None,
+    encoder: str | os.PathLike[str] | Iterable[str | os.PathLike[str] | None] | None = None,
     features: Features | Iterable[Features] = "default",
     seed: int = 0,
     split: str | None = None,
@@ -125,11 +130,17 @@ def crossval(
 ) -> Comparison:
     """Test every clip once, on a model trained without its speaker where speakers are known.
 
-    Give lists for ``recipe``, ``states``, ``mixtures``, ``mmi`` or ``features`` to compare
-    every combination on the same folds. Audio is read once for each front end.
+    Give lists for ``recipe``, ``states``, ``mixtures``, ``mmi``, ``encoder`` or ``features`` to
+    compare every combination on the same folds. Audio is read once for each front end.
     """
     settings = _settings(
-        seed, recipe=recipe, states=states, mixtures=mixtures, mmi=mmi, features=features
+        seed,
+        recipe=recipe,
+        states=states,
+        mixtures=mixtures,
+        mmi=mmi,
+        encoder=encoder,
+        features=features,
     )
     listed = corpora.load(corpus, split, purpose="all", pattern=pattern)
     dealt = corpora.folds(listed.utterances, folds, seed)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recognizer.audio import Audio
+from recognizer.audio import MAX_SECONDS, Audio
 from recognizer.features.filterbank import Filterbank
 from recognizer.features.settings import FrontEnd
 from recognizer.features.spectra import Spectrum, spectra
@@ -27,21 +27,24 @@ class Speech(NamedTuple):
 
     power: np.ndarray  # (frames, bands), with each clip's loudest frame at 1 a band if normalised
     ragged: Ragged
-    origin_seconds: np.ndarray  # Where in its recording each clip's first frame is centred.
+    centre_seconds: np.ndarray  # (frames,) in the recordings. They jump where a pause was cut.
     duration_seconds: np.ndarray  # Of the whole recordings.
+    clipped_seconds: np.ndarray
     first: np.ndarray  # The clearly loud part.
     stop: np.ndarray
     pause_seconds: np.ndarray  # The longest pause between two syllables.
     faults: np.ndarray  # Why a clip cannot be a word: an index into FAULTS, 0 if it can.
 
-    def seconds(self, frames: np.ndarray, frame_seconds: float) -> np.ndarray:
-        """Return when in its recording each clip's frame begins. Clips lie on the last axis."""
-        times = (frames - 0.5) * frame_seconds + self.origin_seconds
+    def seconds(self, first: np.ndarray, stop: np.ndarray, frame_seconds: float) -> np.ndarray:
+        """Return when in its recording a span of each clip starts, and when it ends."""
+        rows = self.ragged.starts + np.array([first, np.maximum(stop - 1, first)])
+        times = self.centre_seconds[rows] + np.array([[-0.5], [0.5]]) * frame_seconds
         return np.minimum(np.maximum(times, 0).round(3), self.duration_seconds)
 
     def select(self, clips: np.ndarray) -> Speech:
         rows, ragged = self.ragged.select(clips)
-        return Speech(self.power[rows], ragged, *(column[clips] for column in self[2:]))
+        columns = (column[clips] for column in self[3:])
+        return Speech(self.power[rows], ragged, self.centre_seconds[rows], *columns)
 
 
 def _low_level(level: np.ndarray, ragged: Ragged, dead: np.ndarray, share: float) -> np.ndarray:
@@ -68,9 +71,25 @@ def _longest_pause(loud: np.ndarray, ragged: Ragged, syllable_frames: int) -> np
     return pauses
 
 
+def _kept(heard: np.ndarray, ragged: Ragged, front_end: FrontEnd) -> np.ndarray:
+    """Mark the frames from a margin before the speech to one after it, but for long pauses."""
+    margin, pause = (
+        round(own / front_end.frame_seconds)
+        for own in (front_end.margin_seconds, front_end.pause_seconds or MAX_SECONDS)
+    )
+    first, stop = (ragged.spread(own) for own in ragged.span(heard))
+    rows, at = np.arange(len(heard)), ragged.positions
+    since = rows - np.maximum.accumulate(rows * heard)
+    until = np.minimum.accumulate(np.where(heard, rows, len(rows))[::-1])[::-1] - rows
+    within = (since <= pause - pause // 2) | (until <= pause // 2)
+    return np.where(
+        (first <= at) & (at < stop), within, (first - margin <= at) & (at < stop + margin)
+    )
+
+
 def find_speech(clips: Sequence[Spectrum], front_end: FrontEnd) -> Speech:
-    """Trim each clip to its speech and a margin."""
-    powers, origins, durations = zip(*clips, strict=True)
+    """Trim each clip to its speech and a margin, and shorten its pauses."""
+    powers, origins, durations, clipped = zip(*clips, strict=True)
     power, ragged = np.concatenate(powers), Ragged.of([len(clip) for clip in powers])
     seconds = front_end.frame_seconds
     energy = power @ np.full(front_end.bands, 1 / front_end.bands, np.float32)
@@ -92,11 +111,8 @@ def find_speech(clips: Sequence[Spectrum], front_end: FrontEnd) -> Speech:
 
     heard = level >= ragged.spread(np.maximum(-front_end.trim_db, 0.75 * floor))
     loud = level >= ragged.spread(np.maximum(-25, 0.65 * floor))
-    margin = round(front_end.margin_seconds / seconds)
-    start, end = ragged.span(heard)
-    start, end = np.maximum(start - margin, 0), np.minimum(end + margin, ragged.lengths)
-    rows, kept = ragged.cut(start, end)
-    first, stop = ragged.span(loud)
+    keep = _kept(heard, ragged, front_end)
+    rows, kept = np.flatnonzero(keep), Ragged.of(ragged.sum(keep.astype(np.int64)))
     pauses = _longest_pause(loud, ragged, round(LEAST_SYLLABLE_SECONDS / seconds))
 
     brief = ragged.sum(heard.astype(np.int64)) * seconds < SHORTEST_WORD_SECONDS
@@ -105,10 +121,10 @@ def find_speech(clips: Sequence[Spectrum], front_end: FrontEnd) -> Speech:
     return Speech(
         power.take(rows, axis=0),
         kept,
-        np.array(origins) + start * seconds,
+        kept.spread(np.array(origins)) + ragged.positions[rows] * seconds,
         np.array(durations),
-        first - start,
-        stop - start,
+        np.array(clipped),
+        *kept.span(loud[rows]),
         pauses * seconds,
         np.where(peak < 1e-16, SILENT, np.where(steady, STEADY, brief * BRIEF)),
     )

@@ -29,6 +29,7 @@ RANGES = {
     "mean_subtraction": (0, 1),
     "trim_db": (10, 120),
     "margin_seconds": (0, 2),
+    "pause_seconds": (0, 120),
 }
 
 
@@ -55,6 +56,7 @@ class FrontEnd:
     mean_subtraction: float = 0.2  # Subtracting the whole mean would remove the word itself.
     trim_db: float = 35
     margin_seconds: float = 0.14
+    pause_seconds: float = 0  # A longer pause within the speech is shortened to this; 0: never.
 
     def __post_init__(self) -> None:
         for field in fields(self):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from recognizer.audio import Audio, resample
+from recognizer.audio.samples import clipped_seconds
 from recognizer.features.filterbank import Filterbank
 from recognizer.features.settings import FrontEnd
 from recognizer.ragged import Ragged
@@ -20,6 +21,7 @@ class Spectrum(NamedTuple):
     power: np.ndarray  # (frames, bands)
     origin_seconds: float  # Where in the recording the first frame is centred.
     duration_seconds: float  # Of the whole recording.
+    clipped_seconds: float = 0
 
 
 def _without_padding(samples: np.ndarray) -> tuple[np.ndarray, int]:
@@ -47,7 +49,7 @@ def _cleaned(audio: Audio, front_end: FrontEnd) -> tuple[np.ndarray, float]:
 
 
 def _transform(
-    clips: list[tuple[np.ndarray, float, float]], filterbank: Filterbank
+    clips: list[tuple[np.ndarray, float, float, float]], filterbank: Filterbank
 ) -> Iterator[Spectrum]:
     front_end, window, filters = filterbank.front_end, filterbank.window, filterbank.matrix
     size, hop, gap = len(window), front_end.hop, np.zeros(len(window), np.float32)
@@ -76,7 +78,8 @@ def spectra(recordings: Iterable[Audio], filterbank: Filterbank) -> Iterator[Spe
     """
     waiting, size = [], 0
     for audio in recordings:
-        waiting.append((*_cleaned(audio, filterbank.front_end), len(audio.samples) / audio.rate))
+        seconds = len(audio.samples) / audio.rate, clipped_seconds(audio)
+        waiting.append((*_cleaned(audio, filterbank.front_end), *seconds))
         size += len(waiting[-1][0])
         if size >= GROUP_SAMPLES:
             yield from _transform(waiting, filterbank)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, Self
@@ -15,8 +15,15 @@ from recognizer.features.layers import Layer, apply, offsets
 from recognizer.features.settings import FrontEnd
 from recognizer.ragged import Ragged
 
-MFCC, LEARNED = "mfcc", "learned"  # The names of streams. Every model has the first.
+# The names of streams. Every model has the first, and one with Whisper also has our own encoder.
+MFCC, ENCODER, WHISPER, LEARNED = "mfcc", "encoder", "whisper", "learned"
+PRETRAINED = ENCODER, WHISPER
 MOST_REACH = 1000  # Frames
+
+
+def surest(streams: Container[str]) -> str:
+    """Return the stream that knows most of sounds that are none of a model's words."""
+    return next(name for name in (WHISPER, ENCODER, MFCC) if name in streams)
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,9 +96,6 @@ class Layers(Transform):
             arrays = {name: tensors[f"{index}.{name}"] for name in ("weight", "bias")}
             layers.append(Layer(**entry | arrays | {"offsets": tuple(entry["offsets"])}))
         return cls(layers)
-
-
-KINDS: dict[str, type[Transform]] = {kind.KIND: kind for kind in (Layers,)}
 
 
 def deltas(front_end: FrontEnd, mean: np.ndarray, deviation: np.ndarray) -> Layers:

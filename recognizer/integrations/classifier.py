@@ -37,6 +37,7 @@ class WordClassifier(ClassifierMixin, BaseEstimator):
         states: int | None = None,
         mixtures: int | None = None,
         mmi: bool | None = None,
+        encoder: str | None = None,
         seed: int = 0,
         jobs: int | None = None,
     ) -> None:
@@ -46,6 +47,7 @@ class WordClassifier(ClassifierMixin, BaseEstimator):
         self.states = states
         self.mixtures = mixtures
         self.mmi = mmi
+        self.encoder = encoder
         self.seed = seed
         self.jobs = jobs
 
@@ -73,7 +75,7 @@ class WordClassifier(ClassifierMixin, BaseEstimator):
         return clips
 
     def fit(self, X: Any, y: Any, speakers: Any = None) -> "WordClassifier":
-        """Train. With ``speakers``, the confidence is calibrated on held-out speakers."""
+        """Train. Without an encoder, the confidence is calibrated on held-out ``speakers``."""
         clips, y = self._clips(X), column_or_1d(y)
         check_consistent_length(clips, y, speakers)
         check_classification_targets(y)
@@ -84,7 +86,9 @@ class WordClassifier(ClassifierMixin, BaseEstimator):
             Utterance(name, f"{place:0{width}}", speaker, samples=samples, rate=rate)
             for (name, samples, rate), place, speaker in zip(clips, places, speakers, strict=True)
         ]
-        sizes: dict[str, Any] = {k: getattr(self, k) for k in ("states", "mixtures", "mmi", "seed")}
+        sizes: dict[str, Any] = {
+            k: getattr(self, k) for k in ("states", "mixtures", "mmi", "encoder", "seed")
+        }
         self.model_ = train(takes, self.recipe, features=self.features, jobs=self.jobs, **sizes)
         self.classes_ = classes
         return self

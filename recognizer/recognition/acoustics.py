@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from recognizer.decoding.states import States
 from recognizer.decoding.words import Word
 from recognizer.features.filterbank import Filterbank
 from recognizer.features.settings import FrontEnd
-from recognizer.features.transforms import Bands, Transform
+from recognizer.features.transforms import PRETRAINED, Bands, Transform, surest
 from recognizer.fitted import Edges
 from recognizer.models.emissions.composite import Stack, Streams
 from recognizer.models.emissions.gaussian import GaussianMixture
@@ -38,6 +38,7 @@ class Acoustics:
     other: Streams  # One broad state for any speech: the background for rejection.
     words: tuple[Word, ...]
     edges: Edges = field(default_factory=Edges)
+    unknown: tuple[Word, ...] = ()  # One for each `_unknown_` take, in the surest stream alone.
     _graphs: dict[int, WordGraph] = field(default_factory=dict, init=False, repr=False)
 
     @property
@@ -47,14 +48,35 @@ class Acoustics:
     def with_words(self, words: Iterable[Word]) -> Acoustics:
         return replace(self, words=tuple(words))
 
+    def emitting(self, change: Callable[[Streams], Streams]) -> Acoustics:
+        """Return the model with a change to the emissions of all its states."""
+        words = tuple(word.emitting(change(word.emissions)) for word in self.words)
+        return replace(self, silence=change(self.silence), other=change(self.other), words=words)
+
     def weighted(self, weights: Mapping[str, float]) -> Acoustics:
         """Return the model with other weights for some of its streams."""
+        return self.emitting(lambda own: Streams(own.parts, own.stream_weights | dict(weights)))
 
-        def changed(own: Streams) -> Streams:
-            return Streams(own.parts, own.stream_weights | dict(weights))
+    def only(self, name: str) -> Acoustics:
+        """Return the model with one of its streams."""
+        weight = {name: self.silence.stream_weights[name]} if name in PRETRAINED else None
+        alone = self.emitting(lambda own: Streams({name: own.parts[name]}, weight))
+        return replace(alone, streams={name: self.streams[name]})
 
-        words = tuple(word.emitting(changed(word.emissions)) for word in self.words)
-        return replace(self, silence=changed(self.silence), other=changed(self.other), words=words)
+    @property
+    def pretrained(self) -> list[str]:
+        """The names of the streams that have an encoder."""
+        return [name for name in self.streams if name in PRETRAINED]
+
+    @cached_property
+    def unknown_rivals(self) -> Acoustics:
+        """The surest stream's model of the `_unknown_` takes."""
+        return self.with_words(()).only(surest(self.streams)).with_words(self.unknown)
+
+    def means(self, name: str) -> np.ndarray:
+        """Return each state's mean in one stream."""
+        groups = self.silence, self.other, self.word_emissions
+        return np.concatenate([group.parts[name].expected() for group in groups])
 
     @cached_property
     def states(self) -> States:
@@ -86,16 +108,27 @@ class Acoustics:
         first, *rest = (stream.transform(bands) for stream in self.streams.values())
         return np.concatenate([first, *rest], axis=1) if rest else first
 
+    def stream_emissions(self, features: np.ndarray) -> dict[str, np.ndarray]:
+        """Return each stream's (frames, ``states``) log-likelihoods."""
+        groups = self.silence, self.other, self.word_emissions
+        return {
+            name: Stack(*(group.parts[name] for group in groups)).score(features[:, columns])
+            for name, columns in self.silence.columns.items()
+        }
+
     def emissions(self, features: np.ndarray) -> np.ndarray:
-        """Return (frames, ``states``) log-likelihoods."""
-        return Stack(self.silence, self.other, self.word_emissions).score(features)
+        """Return the weighted sum of the streams' log-likelihoods."""
+        return self.silence.weighed(self.stream_emissions(features).values())
+
+    def batches(self, ragged: Ragged) -> Iterator[tuple[slice, Ragged]]:
+        """Yield the rows and bounds of so few clips that their emissions stay small."""
+        for _, rows, part in ragged.batches(BATCH_SCORES // len(self.states)):
+            yield rows, part
 
     def emission_batches(
         self, features: np.ndarray, ragged: Ragged
     ) -> Iterator[tuple[np.ndarray, Ragged]]:
-        """Yield the emissions of a few clips at a time, however large the vocabulary."""
-        for _, rows, part in ragged.batches(BATCH_SCORES // len(self.states)):
-            yield self.emissions(features[rows]), part
+        return ((self.emissions(features[rows]), part) for rows, part in self.batches(ragged))
 
     def align(self, emissions: np.ndarray, ragged: Ragged, words: np.ndarray) -> np.ndarray:
         """Return each frame's state on the best path through its clip's word."""

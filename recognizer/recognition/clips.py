@@ -13,7 +13,7 @@ from recognizer.errors import ParameterError
 from recognizer.features.endpoints import find_speech
 from recognizer.features.filterbank import Filterbank
 from recognizer.features.settings import HIGHEST_CHOSEN_RATE, FrontEnd
-from recognizer.features.spectra import Spectrum, spectrum
+from recognizer.features.spectra import spectrum
 from recognizer.features.transforms import Bands, deltas
 from recognizer.ragged import Ragged
 
@@ -51,13 +51,13 @@ def timed_mfcc(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return when each frame is centred, in seconds, and the frames of ``mfcc``."""
     front_end = replace(front_end, rate=front_end.rate or min(recording.rate, HIGHEST_CHOSEN_RATE))
-    power, origin, duration = spectrum(recording, Filterbank.of(front_end))
+    whole = spectrum(recording, Filterbank.of(front_end))
+    power = whole.power
+    seconds = whole.origin_seconds + front_end.frame_seconds * np.arange(len(power))
     if trim:
-        speech = find_speech([Spectrum(power, origin, duration)], front_end)
-        power, origin = speech.power, speech.origin_seconds[0]
+        power, _, seconds, *_ = find_speech([whole], front_end)
     transform = deltas(front_end, np.zeros(front_end.width), np.ones(front_end.width))
-    frames = transform(Bands(power, Ragged.of([len(power)]), front_end))
-    return origin + front_end.frame_seconds * np.arange(len(frames)), frames
+    return seconds, transform(Bands(power, Ragged.of([len(power)]), front_end))
 
 
 def mfcc(

@@ -10,10 +10,13 @@ import numpy as np
 
 from recognizer.decoding.words import Word
 from recognizer.features.endpoints import FAULTS, SILENT, Speech
-from recognizer.fitted import Rules
-from recognizer.recognition.scoring import Scores
+from recognizer.features.transforms import ENCODER
+from recognizer.fitted import PLAIN_CUES, Rules
+from recognizer.recognition.scoring import UNKNOWN, Scores
 
 SEVERAL = "seems to hold several words; use `listen` for those"
+SLOW_SECONDS = 0.2  # These two only choose the reason that is given.
+CLIPPED_SHARE = 0.05
 
 
 def logistic(odds: np.ndarray | float) -> np.ndarray:
@@ -27,6 +30,9 @@ class Heard(NamedTuple):
     confidence: float
     loud_seconds: float
     pause_seconds: float  # The longest that has speech on both sides.
+    has_more: bool  # Whether an encoder hears loud speech that the best word's model leaves out.
+    clipped_seconds: float
+    is_unknown: bool  # Whether an `_unknown_` take's model fits better than any word's.
     start: float
     end: float
 
@@ -44,9 +50,20 @@ class Decision:
     threshold: float
     word_thresholds: Mapping[str, float] = field(default_factory=dict)
     rules: Rules = field(default_factory=Rules)
+    weights: Mapping[str, float] = field(default_factory=lambda: PLAIN_CUES)  # Of the cues.
 
-    def confidence(self, evidence: np.ndarray) -> np.ndarray:
-        return logistic(self.slope * evidence + self.offset)
+    def evidence(self, scores: Scores) -> np.ndarray:
+        return np.sum([weight * scores.cues[name] for name, weight in self.weights.items()], axis=0)
+
+    def _not_unknown(self, scores: Scores) -> np.ndarray:
+        if UNKNOWN not in scores.cues:
+            return np.ones(len(scores.first))
+        return logistic(self.rules.unknown_slope * (self.rules.unknown_lead - scores.cues[UNKNOWN]))
+
+    def confidence(self, scores: Scores) -> np.ndarray:
+        return logistic(self.slope * self.evidence(scores) + self.offset) * self._not_unknown(
+            scores
+        )
 
     def threshold_for(self, word: str) -> float:
         return self.word_thresholds.get(word, self.threshold)
@@ -55,24 +72,36 @@ class Decision:
         """Bring each clip's scores into seconds and a confidence."""
         loud, spoken = speech.stop - speech.first, scores.stop - scores.first
         # A pause parts two words only with speech on both sides, not a breath or a far voice.
-        parted = (spoken > self.rules.bridged_share * loud) | (
-            scores.stray > self.rules.stray_share
+        parted = spoken > self.rules.bridged_share * loud
+        parted |= scores.cues["stray"] > self.rules.stray_share
+        columns = (
+            speech.faults,
+            self.confidence(scores),
+            loud * frame_seconds,
+            speech.pause_seconds * parted,
+            (scores.cues.get(f"{ENCODER} stray", 0) > self.rules.stray_share)
+            & ((loud - spoken) * frame_seconds > self.rules.stray_seconds),
+            speech.clipped_seconds,
+            self._not_unknown(scores) < 0.5,
+            *speech.seconds(scores.first, scores.stop, frame_seconds),
         )
-        times = speech.seconds(np.array([scores.first, scores.stop]), frame_seconds)
-        confidence = self.confidence(scores.evidence)
-        columns = speech.faults, confidence, loud * frame_seconds, speech.pause_seconds * parted
-        return map(Heard, *(column.tolist() for column in (*columns, *times)))
+        return map(Heard, *(column.tolist() for column in columns))
 
     def verdict(self, heard: Heard, word: Word, allowed_pause: float) -> tuple[str | None, float]:
         """Return why the best word is rejected, or None, and the confidence to report."""
-        spare, threshold = self.rules.spare_pause_seconds, self.threshold_for(word.name)
+        rules, threshold = self.rules, self.threshold_for(word.name)
         if heard.fault:
             return FAULTS[heard.fault], 0.0
-        if heard.pause_seconds > max(word.pause_seconds + spare, allowed_pause):
+        pause = max(word.pause_seconds + rules.spare_pause_seconds, allowed_pause)
+        if heard.has_more or heard.pause_seconds > pause:
             return SEVERAL, 0.0
         if heard.confidence >= threshold:
             return None, heard.confidence
-        if heard.loud_seconds > self.rules.long_share * word.seconds + spare:
+        if heard.is_unknown:
+            return "sounds like a take that was saved as `_unknown_`", heard.confidence
+        if heard.loud_seconds > rules.long_share * word.seconds + SLOW_SECONDS:
             return SEVERAL, heard.confidence
-        doubt = f"confidence {heard.confidence:.3f} is under {threshold:.3f}"
-        return f"not sure of any word: {doubt}", heard.confidence
+        doubt = f"not sure of any word: confidence {heard.confidence:.3f} is under {threshold:.3f}"
+        if heard.clipped_seconds > CLIPPED_SHARE * heard.loud_seconds:
+            doubt += "; the recording is clipped, so lower the microphone's gain"
+        return doubt, heard.confidence

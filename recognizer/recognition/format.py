@@ -1,6 +1,6 @@
 """A model as a JSON description and named tensors, and back. docs/model-file.md lays it out."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from typing import Any
 
@@ -8,9 +8,10 @@ import numpy as np
 
 from recognizer.decoding.words import Word, word_hmm
 from recognizer.errors import ModelError
+from recognizer.features.encoders.streams import SmallEncoder, WhisperEncoder
 from recognizer.features.filterbank import Filterbank
 from recognizer.features.settings import FrontEnd
-from recognizer.features.transforms import KINDS
+from recognizer.features.transforms import Layers, Transform
 from recognizer.fitted import Edges, Rules
 from recognizer.models.emissions.composite import Streams
 from recognizer.models.emissions.gaussian import GaussianMixture
@@ -19,6 +20,7 @@ from recognizer.recognition.decision import Decision
 from recognizer.recognition.validation import MIXTURE_PARTS, validate
 
 VERSION = 2
+KINDS: dict[str, type[Transform]] = {k.KIND: k for k in (Layers, SmallEncoder, WhisperEncoder)}
 UNSAVED = ("read", "notes", "left_out")  # They name files, and models get shared.
 WORD_SIZES = ("takes", "seconds", "pause_seconds")
 
@@ -30,7 +32,7 @@ Parts = tuple[Acoustics, Decision, Mapping[str, Any]]
 def take_apart(
     acoustics: Acoustics, decision: Decision, training: Mapping[str, Any]
 ) -> tuple[Description, Tensors]:
-    words, streams = acoustics.words, []
+    words, streams = acoustics.words + acoustics.unknown, []
     tensors = {
         "filterbank.weights": acoustics.filterbank.weights,
         "filterbank.hz": acoustics.filterbank.hz,
@@ -39,6 +41,8 @@ def take_apart(
     }
     groups = {"silence": acoustics.silence, "other": acoustics.other}
     groups["words"] = acoustics.word_emissions
+    if acoustics.unknown:
+        groups["unknown"] = acoustics.unknown_rivals.word_emissions
     for name, (transform, variance) in acoustics.streams.items():
         settings, own = transform.stored()
         weight = acoustics.silence.stream_weights[name]
@@ -46,18 +50,24 @@ def take_apart(
         tensors |= {f"{name}.transform.{key}": array for key, array in own.items()}
         tensors[f"{name}.variance"] = variance
         for group, emissions in groups.items():
-            keys = (f"{name}.{group}.{part}" for part in MIXTURE_PARTS)
-            tensors.update(zip(keys, emissions.parts[name].arrays, strict=True))
+            if name in emissions.parts:
+                keys = (f"{name}.{group}.{part}" for part in MIXTURE_PARTS)
+                tensors.update(zip(keys, emissions.parts[name].arrays, strict=True))
+    entries = [{k: getattr(word, k) for k in ("name", "states", *WORD_SIZES)} for word in words]
     description = {
         "format": VERSION,
         "front_end": asdict(acoustics.front_end),
         "streams": streams,
-        "words": [{k: getattr(word, k) for k in ("name", "states", *WORD_SIZES)} for word in words],
+        "words": entries[: len(acoustics.words)],
+        "unknown": entries[len(acoustics.words) :],
         "edges": acoustics.edges._asdict(),
         "decision": asdict(decision) | {"rules": decision.rules._asdict()},
         "training": {key: value for key, value in training.items() if key not in UNSAVED},
     }
-    tensors = {name: np.ascontiguousarray(array, np.float32) for name, array in tensors.items()}
+    tensors = {
+        name: np.ascontiguousarray(array, array.dtype if array.itemsize < 4 else np.float32)
+        for name, array in tensors.items()
+    }
     validate(description, tensors)
     return description, tensors
 
@@ -78,22 +88,26 @@ def assemble(description: Description, tensors: Tensors) -> Parts:
     weights = {entry["name"]: entry["weight"] for entry in description["streams"]}
 
     def emissions(group: str, states: slice = slice(None)) -> Streams:
-        arrays = {n: [tensors[f"{n}.{group}.{p}"][states] for p in MIXTURE_PARTS] for n in weights}
+        names = [name for name in weights if f"{name}.{group}.means" in tensors]
+        arrays = {n: [tensors[f"{n}.{group}.{p}"][states] for p in MIXTURE_PARTS] for n in names}
         return Streams({n: GaussianMixture.unchecked(*own) for n, own in arrays.items()}, weights)
 
-    words, first = [], 0
-    for entry in description["words"]:
-        own = slice(first, first := first + entry["states"])
-        hmm = word_hmm(tensors["transitions"][own], emissions("words", own))
-        words.append(Word(entry["name"], hmm, tensors["exits"][own], *map(entry.get, WORD_SIZES)))
+    def words(group: str, before: int) -> Iterator[Word]:
+        bands, exits, first = tensors["transitions"][before:], tensors["exits"][before:], 0
+        for entry in description[group]:
+            own = slice(first, first := first + entry["states"])
+            hmm = word_hmm(bands[own], emissions(group, own))
+            yield Word(entry["name"], hmm, exits[own], *map(entry.get, WORD_SIZES))
+
     front_end = FrontEnd.from_dict(description["front_end"])
     acoustics = Acoustics(
         Filterbank(front_end, tensors["filterbank.weights"], tensors["filterbank.hz"]),
         {entry["name"]: _stream(entry, tensors, front_end) for entry in description["streams"]},
         emissions("silence"),
         emissions("other"),
-        tuple(words),
+        tuple(words("words", 0)),
         Edges(**description["edges"]),
+        tuple(words("unknown", sum(entry["states"] for entry in description["words"]))),
     )
     rules = Rules(**description["decision"]["rules"])
     decision = Decision(**description["decision"] | {"rules": rules})

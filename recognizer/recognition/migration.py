@@ -12,13 +12,13 @@ from recognizer.recognition.format import Description, Tensors
 # What release 0.1.0 held in its code. These never follow the defaults.
 EDGES = {"silence_stay": 0.9, "enter": 0.09, "enter_late": 0.01, "cut_state": 0.005}
 RULES = {
-    "margin_weight": 0.5,
     "margin_floor": 0.1,
     "spare_pause_seconds": 0.2,
     "bridged_share": 0.75,
     "stray_share": 0.3,
     "long_share": 2.0,
 }
+WEIGHTS = {"fit": 1.0, "margin": 0.5}
 STREAM_NAMES = {"deltas": "mfcc", "learned": "learned"}
 
 
@@ -26,13 +26,14 @@ def from_format_1(old: Description, old_tensors: Tensors) -> tuple[Description, 
     names = [STREAM_NAMES[entry["name"]] for entry in old["streams"]]
     description: Description = old | {
         "format": 2,
-        "front_end": old["front_end"] | {"deltas": 2},
+        "front_end": old["front_end"] | {"deltas": 2, "pause_seconds": 0},
         "streams": [
             entry | {"name": name, "kind": "layers"}
             for name, entry in zip(names, old["streams"], strict=True)
         ],
+        "unknown": [],
         "edges": EDGES,
-        "decision": old["decision"] | {"rules": RULES},
+        "decision": old["decision"] | {"rules": RULES, "weights": WEIGHTS},
     }
     filterbank = Filterbank.of(FrontEnd.from_dict(description["front_end"]))
     tensors = {"filterbank.weights": filterbank.weights, "filterbank.hz": filterbank.hz}

@@ -89,8 +89,7 @@ class Recognizer:
             if trim:
                 scores = score(self.acoustics, self.decision.rules, frames, speech.ragged)
                 kept = slice(scores.first[0], scores.stop[0])
-        seconds = speech.origin_seconds + self.front_end.frame_seconds * np.arange(len(frames))
-        return seconds[kept], frames[kept]
+        return speech.centre_seconds[kept], frames[kept]
 
     def features(self, clip: Clip, rate: int | None = None, trim: bool = True) -> np.ndarray:
         """Return a clip's (frames, dimensions) features, with all the streams side by side.

@@ -12,7 +12,7 @@ import numpy as np
 
 # With 48 bits, 100,000 clips tested against 100,000 others match falsely once in 28,000 runs.
 DIGEST = np.dtype("S6")
-CLIPS, SPEAKERS = "clip_digests", "speaker_digests"
+CLIPS, SPEAKERS, ADAPTED = "clip_digests", "speaker_digests", "labelled_digests"
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)  # The top bits of a product with it depend on every bit.
 
 
@@ -21,18 +21,37 @@ def _clip_digests(fingerprints: np.ndarray) -> np.ndarray:
     return mixed.view("S8").astype(DIGEST)
 
 
-def _speaker_digest(name: str) -> bytes:
+def _name_digest(name: str) -> bytes:
     text = name.encode(errors="surrogatepass")
     return hashlib.blake2b(text, digest_size=DIGEST.itemsize).digest()
 
 
 def record(fingerprints: np.ndarray, speakers: Iterable[str | None]) -> dict[str, str]:
     """Return the entries for ``model.training``, or for one of its ``changes``."""
-    names = np.array([_speaker_digest(name) for name in set(speakers) if name], DIGEST)
+    names = np.array([_name_digest(name) for name in set(speakers) if name], DIGEST)
     digests = {CLIPS: _clip_digests(fingerprints), SPEAKERS: names}
-    return {
-        key: base64.b64encode(np.unique(own).tobytes()).decode() for key, own in digests.items()
-    }
+    return {key: _text(own) for key, own in digests.items()}
+
+
+def _text(digests: np.ndarray) -> str:
+    return base64.b64encode(np.unique(digests).tobytes()).decode()
+
+
+def _labelled_digests(fingerprints: np.ndarray, words: np.ndarray) -> np.ndarray:
+    labels = np.array([int.from_bytes(_name_digest(word)) for word in words.tolist()], np.int64)
+    return _clip_digests(fingerprints ^ labels)
+
+
+def adapted_record(fingerprints: np.ndarray, words: np.ndarray) -> str:
+    """Return the entry ``ADAPTED`` of a change."""
+    return _text(_labelled_digests(fingerprints, words))
+
+
+def adapted_before(
+    training: Mapping[str, Any], fingerprints: np.ndarray, words: np.ndarray
+) -> np.ndarray:
+    """Tell for each recording whether the model was adapted to it, under the same label."""
+    return np.isin(_labelled_digests(fingerprints, words), _digests(training, ADAPTED))
 
 
 def changes(training: Mapping[str, Any]) -> list[Mapping[str, Any]]:
@@ -65,5 +84,5 @@ class Seen:
     def speakers(self, names: Iterable[str | None]) -> set[str]:
         """Return those of the names that a training speaker had."""
         named = [name for name in set(names) if name]
-        found = np.isin(np.array(list(map(_speaker_digest, named)), DIGEST), self._speakers)
+        found = np.isin(np.array(list(map(_name_digest, named)), DIGEST), self._speakers)
         return {name for name, known in zip(named, found, strict=True) if known}

@@ -7,7 +7,8 @@ import numpy as np
 from recognizer.decoding.words import MOVES
 from recognizer.errors import ModelError
 from recognizer.features.settings import FrontEnd
-from recognizer.features.transforms import MFCC
+from recognizer.features.transforms import MFCC, surest
+from recognizer.recognition.scoring import cue_names
 
 MAX_STATES = 100  # In one word.
 LARGEST = 1e9  # Bounds every parameter, so that no score overflows.
@@ -36,9 +37,8 @@ def _distributions(rows: np.ndarray, shape: tuple[int, ...], name: str) -> None:
 
 
 def _words(words: list[dict], transitions: np.ndarray, exits: np.ndarray) -> None:
-    names, sizes = [word["name"] for word in words], [word["states"] for word in words]
-    _require(all(isinstance(name, str) for name in names), "a word is not text")
-    _require(len(set(names)) == len(names), "a word appears twice")
+    sizes = [word["states"] for word in words]
+    _require(all(isinstance(word["name"], str) for word in words), "a word is not text")
     _require(all(0 < size <= MAX_STATES for size in sizes), "a word has too many states")
     _within([(w["takes"], w["seconds"], w["pause_seconds"]) for w in words], "words' sizes", 0)
     _distributions(transitions, (sum(sizes), MOVES), "transitions")
@@ -51,19 +51,24 @@ def _words(words: list[dict], transitions: np.ndarray, exits: np.ndarray) -> Non
     _require(not exits[ahead >= MOVES - 1].any(), "a word can end early")
 
 
-def _stream(entry: dict, tensors: dict[str, np.ndarray]) -> None:
+def _stream(entry: dict, groups: dict[str, int], tensors: dict[str, np.ndarray]) -> None:
     name = entry["name"]
     size = tensors[f"{name}.variance"].size
     _require(0 < entry["weight"] <= 100, "a stream's weight is out of range")
     _array(tensors[f"{name}.variance"], (size,), "pooled variances", least=1 / LARGEST)
-    for group, states in ("silence", 1), ("other", 1), ("words", len(tensors["exits"])):
+    for group, states in groups.items():
         weights, means, variances = (tensors[f"{name}.{group}.{part}"] for part in MIXTURE_PARTS)
         shape = states, weights.shape[-1], size
         _distributions(weights, shape[:2], "mixture weights")
         _array(means, shape, "means")
         _array(variances, shape, "variances", least=1 / LARGEST)
     for key, array in tensors.items():
-        if key.startswith(f"{name}.transform."):
+        if not key.startswith(f"{name}.transform."):
+            continue
+        if array.dtype == np.float16:  # By the exponent's bits: numpy is slow at half precision.
+            finite = (array.view(np.uint16) & 0x7C00).max() < 0x7C00
+            _require(finite, "the transform's weights are out of range")
+        elif array.dtype != np.int8:
             _array(array, array.shape, "transform's weights")
 
 
@@ -76,10 +81,17 @@ def validate(description: dict[str, Any], tensors: dict[str, np.ndarray]) -> Non
     bins, bands = front_end.window // 2 + 1, front_end.bands
     _array(tensors["filterbank.weights"], (bins, bands), "filters", least=0)
     _array(tensors["filterbank.hz"], (bands,), "filters' centres", least=1 / LARGEST)
-    _words(description["words"], tensors["transitions"], tensors["exits"])
+    words, unknown = description["words"], description["unknown"]
+    _words(words + unknown, tensors["transitions"], tensors["exits"])
+    _require(len({word["name"] for word in words}) == len(words), "a word appears twice")
+    groups = {"silence": 1, "other": 1, "words": sum(word["states"] for word in words)}
+    rivals = {"unknown": len(tensors["exits"]) - groups["words"]} if unknown else {}
     for entry in streams:
-        _stream(entry, tensors)
+        _stream(entry, groups | (rivals if entry["name"] == surest(names) else {}), tensors)
+    _require(decision["weights"].keys() <= cue_names(names), "a cue is unknown")
     _within(list(description["edges"].values()), "chances of the edges", 1 / LARGEST, 1)
     _within(list(decision["rules"].values()), "rules' constants", 1 / LARGEST)
-    _within([decision["slope"], decision["offset"]], "confidence weights")
+    _within(
+        [decision["slope"], decision["offset"], *decision["weights"].values()], "confidence weights"
+    )
     _within([decision["threshold"], *decision["word_thresholds"].values()], "thresholds", 0, 1)

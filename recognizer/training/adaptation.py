@@ -11,8 +11,10 @@ from typing import Any
 import numpy as np
 
 from recognizer import corpora, fitted
+from recognizer.corpora.corpus import counted
 from recognizer.errors import CorpusError
-from recognizer.features.transforms import MFCC
+from recognizer.features.encoders.streams import on_sphere
+from recognizer.features.transforms import MFCC, PRETRAINED, WHISPER
 from recognizer.files import FilePath
 from recognizer.models.discrete import softmax
 from recognizer.models.emissions.gaussian import Gaussians
@@ -22,10 +24,12 @@ from recognizer.parallel import Progress, no_progress, open_workers
 from recognizer.recognition.acoustics import Acoustics
 from recognizer.recognition.decision import Decision
 from recognizer.recognition.model import Recognizer, opened
+from recognizer.recognition.provenance import ADAPTED, adapted_before, adapted_record
 from recognizer.recognition.scoring import score
+from recognizer.training.additions import with_unknown
 from recognizer.training.dataset import read_dataset
-from recognizer.training.examples import Examples, featured
-from recognizer.training.selection import changed, select
+from recognizer.training.examples import UNUSED, Examples, featured
+from recognizer.training.selection import Selection, changed, select
 from recognizer.training.statistics import Totals, accumulate, total, weighted
 
 MOST_HEARD = 1000  # States that the shared shift is fitted to.
@@ -38,7 +42,7 @@ def _guess(examples: Examples, acoustics: Acoustics, decision: Decision) -> Tota
     """Weigh each clip toward each word by that word's posterior under the free model."""
     scores = score(acoustics, decision.rules, examples.features, examples.ragged)
     weights = softmax(fitted.ADAPT_POSTERIOR_SCALE * scores.log_likelihoods)
-    weights *= decision.confidence(scores.evidence)[:, None]  # Other words should teach nothing.
+    weights *= decision.confidence(scores)[:, None]  # Other words should teach nothing.
     weights *= weights > LEAST_WEIGHT
     return total(weighted(examples, acoustics, word, own) for word, own in enumerate(weights.T))
 
@@ -76,14 +80,16 @@ def _moved(model: Acoustics, aligner: Acoustics, totals: Totals) -> Acoustics:
 
     def move(rows: slice, name: str, part: Gaussians) -> Gaussians:
         weights, means, variances = part.arrays
-        return part.rebuilt(weights, means + steps[name][rows, : part.mixtures], variances)
+        means = means + steps[name][rows, : part.mixtures]
+        return part.rebuilt(weights, on_sphere(means) if name in PRETRAINED else means, variances)
 
     words = enumerate(model.words)
     model = model.with_words(
         word.emitting(word.emissions.mapped(partial(move, states.rows(at)))) for at, word in words
     )
     weight = model.silence.stream_weights[MFCC]
-    return model.weighted({MFCC: weight + heard**2 * max(fitted.SPEAKER_MFCC_WEIGHT - weight, 0)})
+    full = fitted.SPEAKER_MFCC_WEIGHT * (fitted.BESIDE_WHISPER if WHISPER in model.streams else 1)
+    return model.weighted({MFCC: weight + heard**2 * max(full - weight, 0)})
 
 
 def _unlabelled(source: Any, pattern: str | None) -> corpora.Corpus:
@@ -100,6 +106,28 @@ def _unlabelled(source: Any, pattern: str | None) -> corpora.Corpus:
     if not spoken:
         raise CorpusError(f"{listed.name}: holds no takes of any word")
     return replace(listed, utterances=spoken)
+
+
+def _adapted(
+    model: Recognizer, selection: Selection, unlabelled: bool, progress: Progress
+) -> Acoustics:
+    acoustics, workers = model.acoustics, selection.dataset.workers
+    places = np.array([0 if unlabelled else model.index(word) for word in selection.vocabulary])
+    words = np.where(selection.words < 0, UNUSED, places[selection.words.clip(0)])
+    clips, _ = replace(selection, words=words).clips(acoustics.states)
+    examples = list(workers.keep(featured, clips, acoustics))
+    rounds = UNLABELLED_ROUNDS if unlabelled else 1
+    for done in range(1, rounds + 1):
+        if unlabelled:
+            parts = workers.map(_guess, examples, acoustics, model.decision)
+        else:
+            parts = workers.map(accumulate, examples, acoustics, True)
+        if not (totals := total(parts)).frames:
+            name = selection.corpus.name
+            raise CorpusError(f"{name}: no recording sounds like any of the model's words")
+        acoustics = _moved(model.acoustics, acoustics, totals)
+        progress("Adapting", done, rounds)
+    return acoustics
 
 
 def adapt(
@@ -124,23 +152,21 @@ def adapt(
         raise CorpusError(f"{listed.name}: the model has no word {new[0]!r}; `add` adds words")
     with open_workers(jobs) as workers:
         dataset = read_dataset(listed.utterances, acoustics.filterbank, workers, progress)
-        selection = select(dataset, listed, range(len(listed.utterances)), every_word=False)
-        places = np.array([0 if unlabelled else model.index(word) for word in selection.vocabulary])
-        words = np.where(selection.words < 0, selection.words, places[selection.words.clip(0)])
-        clips, _ = replace(selection, words=words).clips(acoustics.states)
-        examples = list(workers.keep(featured, clips, acoustics))
-        rounds = UNLABELLED_ROUNDS if unlabelled else 1
-        for done in range(1, rounds + 1):
-            if unlabelled:
-                parts = workers.map(_guess, examples, acoustics, model.decision)
-            else:
-                parts = workers.map(accumulate, examples, acoustics, True)
-            totals = total(parts)
-            if not totals.frames:
-                raise CorpusError(
-                    f"{listed.name}: no recording sounds like any of the model's words"
-                )
-            acoustics = _moved(model.acoustics, acoustics, totals)
-            progress("Adapting", done, rounds)
-    names = [] if unlabelled else selection.vocabulary
-    return Recognizer(acoustics, model.decision, changed(model.training, "adapt", names, selection))
+        everything = range(len(listed.utterances))
+        selection = select(dataset, listed, everything, every_word=False, any_word=False)
+        # A take that counted at every run would in the end be all that its word knew.
+        labelled = dataset.fingerprints, np.array([take.word for take in listed.utterances])
+        old = adapted_before(model.training, *labelled) & (selection.words != UNUSED)
+        selection = replace(selection, words=np.where(old, UNUSED, selection.words))
+        if (selection.words >= 0).any():
+            acoustics = _adapted(model, selection, unlabelled, progress)
+        training = changed(
+            model.training, "adapt", [] if unlabelled else selection.vocabulary, selection
+        )
+        used = selection.words != UNUSED
+        training["changes"][-1][ADAPTED] = adapted_record(*(own[used] for own in labelled))
+        if old.any():
+            training["notes"].append(
+                f"passed over {counted(old.sum(), 'take')} that it was adapted to before"
+            )
+        return with_unknown(Recognizer(acoustics, model.decision, training), selection)

@@ -12,6 +12,8 @@ import numpy as np
 from recognizer import fitted
 from recognizer.decoding.states import OTHER, SILENCE
 from recognizer.decoding.words import MOVES, Word
+from recognizer.features.encoders.streams import on_sphere
+from recognizer.features.transforms import ENCODER, PRETRAINED
 from recognizer.models.emissions.composite import Streams
 from recognizer.models.emissions.gaussian import GaussianMixture, Gaussians, Prior
 from recognizer.models.emissions.moments import Moments
@@ -73,15 +75,22 @@ class BaumWelch:
         return new.with_words(words)
 
     def _shared_parts(self, old: Acoustics) -> Acoustics:
-        counts, streams = self.totals, {}
+        counts, streams = self.totals, dict(old.streams)
         gathered = [(old.words[w].emissions, own.emissions) for w, own in counts.words.items()]
         for name, stream in old.streams.items():
+            if name in PRETRAINED:
+                continue
             pooled = pooled_variance((e.parts[name], e.named(sums)[name]) for e, sums in gathered)
             streams[name] = stream._replace(variance=(pooled + fitted.LEAST_VARIANCE).astype("f"))
         silence, other = (
             _updated(own, counts.background[state], streams, float(np.mean(self.copies)))
             for state, own in ((SILENCE, old.silence), (OTHER, old.other))
         )
+        # What shipped with an encoder knows more than any user's takes.
+        silence = silence.mapped(
+            lambda name, new: old.silence.parts[name] if name == ENCODER else new
+        )
+        other = other.mapped(lambda name, new: old.other.parts[name] if name in PRETRAINED else new)
         return replace(old, streams=streams, silence=silence, other=other)
 
     def grow(self, acoustics: Acoustics, mixtures: int, frames_each: float) -> Acoustics:
@@ -93,8 +102,12 @@ class BaumWelch:
 
         def larger(old: Streams, frames: np.ndarray, most: int, rounds: int = 1) -> Streams:
             targets = np.clip(frames // each, 1, most).astype(np.int64)
+
+            def split(name: str, part: Gaussians) -> Gaussians:
+                return part if name in PRETRAINED else grown(part, targets, self.rng)
+
             for _ in range(rounds if targets.max() > 1 else 0):
-                old = old.mapped(lambda _, part: grown(part, targets, self.rng))
+                old = old.mapped(split)
             return old
 
         silence, other = (
@@ -109,9 +122,16 @@ class BaumWelch:
 
 
 def _updated(old: Streams, sums: Any, streams: Mapping[str, Stream], copies: float) -> Streams:
-    """Re-estimate, with each variance shrunk toward its stream's pooled one."""
+    """Re-estimate, with each variance shrunk toward its stream's pooled one.
+
+    An encoder's state is only a direction: a few takes say nothing of how other voices will vary.
+    """
 
     def update(name: str, part: Gaussians) -> Gaussians:
+        if name in PRETRAINED:
+            new = part.updated(old.named(sums)[name], frozenset({"covariances"}), 0)
+            weights, means, variances = new.arrays
+            return new.rebuilt(weights, on_sphere(means), variances)
         prior = Prior(streams[name].variance, fitted.PRIOR_FRAMES * (1 + copies))
         floor = fitted.VARIANCE_FLOOR * prior.variance
         return part.updated(old.named(sums)[name], frozenset(), floor, prior)

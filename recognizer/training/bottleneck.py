@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from copy import deepcopy
@@ -15,7 +15,7 @@ import numpy as np
 from recognizer.decoding.states import BACKGROUND, OTHER, SILENCE, States
 from recognizer.features.augment import Augmentation
 from recognizer.features.cepstra import cepstra
-from recognizer.features.transforms import LEARNED, MFCC, Layers
+from recognizer.features.transforms import LEARNED, Layers
 from recognizer.models.emissions.composite import Streams
 from recognizer.models.emissions.gaussian import GaussianMixture
 from recognizer.parallel import Workers
@@ -185,11 +185,11 @@ class Bottleneck:
         shards: Sequence[Sequence[Any]],
         acoustics: Acoustics,
         recipe: Recipe,
-        mfcc_weight: float,
+        weights: Mapping[str, float],
         rng: np.random.Generator,
     ) -> None:
         self.workers, self.shards, self.rng = workers, shards, rng
-        self.mfcc_weight = mfcc_weight
+        self.weights = dict(weights)
         rest = recipe.augmentation, recipe.impostor_share, rng.integers(1 << 32)
         self.learner = workers.run(_start, shards[0], acoustics, *rest)
         self.visits = 0
@@ -206,7 +206,8 @@ class Bottleneck:
     def joined(self, acoustics: Acoustics) -> Acoustics:
         """Return the model with the learned stream, and its Gaussians, beside the MFCCs."""
         network = self.learner.network
-        means, weights = network.parameters[-1].copy(), {MFCC: self.mfcc_weight, LEARNED: 1.0}
+        means = network.parameters[-1].copy()
+        weights = acoustics.silence.stream_weights | self.weights
 
         def both(own: Streams, states: slice | list[int]) -> Streams:
             return Streams(own.parts | {LEARNED: GaussianMixture.about(means[states])}, weights)

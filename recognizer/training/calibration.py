@@ -1,6 +1,6 @@
-"""Calibrate the confidence and its threshold on takes that training has not seen.
+"""Choose a model's confidence and its threshold.
 
-Both start from defaults, and move as far as the held-out takes can justify.
+Without an encoder both start from defaults, and move as far as held-out takes can justify.
 """
 
 from __future__ import annotations
@@ -11,18 +11,21 @@ from typing import Any
 import numpy as np
 
 from recognizer import fitted
+from recognizer.features.transforms import surest
 from recognizer.parallel import Workers
 from recognizer.recognition.acoustics import Acoustics
 from recognizer.recognition.decision import Decision, logistic
+from recognizer.recognition.model import Recognizer
 from recognizer.recognition.scoring import score
 from recognizer.training.examples import OTHER_WORD, Clips
-from recognizer.training.selection import HeldOut
+from recognizer.training.selection import HeldOut, Selection
 
 # Seven values that stand for a normal distribution.
 USUAL_OTHER_WORDS = fitted.OTHER_WORDS_MEAN + fitted.OTHER_WORDS_SPREAD * np.array(
     [-1.47, -0.79, -0.37, 0, 0.37, 0.79, 1.47]
 )
 MOST_SCORES = 150_000  # Clips times words, or the cost would grow with the vocabulary's square.
+MOST_TAKES = 800
 PRIOR_PRECISION = np.array(fitted.LINE_PRECISION)
 
 
@@ -33,7 +36,9 @@ def _evidence(clips: Clips, acoustics: Acoustics, stride: int) -> np.ndarray:
     clips = clips.select(np.flatnonzero(clips.held)[::stride])
     features = acoustics.features(clips.power, clips.ragged)
     scores = score(acoustics, fitted.Rules(), features, clips.ragged)
-    return np.array([scores.evidence, scores.log_likelihoods.argmax(axis=1), clips.words])
+    return np.array(
+        [Decision(1, 0, 0).evidence(scores), scores.log_likelihoods.argmax(axis=1), clips.words]
+    )
 
 
 def fit_line(odds: np.ndarray, right: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
@@ -73,3 +78,30 @@ def calibrate(
         held.voices + fitted.PRIOR_VOICES
     )
     return Decision(gain * slope, gain * offset + shift, float(logistic(gain * threshold + shift)))
+
+
+def fitted_decision(acoustics: Acoustics, selection: Selection) -> Decision:
+    """Return the decision rule for a model with an encoder, which needs no takes."""
+    # A Whisper that came without clusters of other sounds cannot judge.
+    judges = [name for name in acoustics.pretrained if acoustics.other.parts[name].mixtures > 1]
+    weights, slope, offset, threshold = fitted.CONFIDENCES[surest(judges)]
+    # The cue "size" stands for a word's length, whatever number of states the user asks for.
+    usual = [size.states for size in selection.sizes()]
+    offset += slope * weights["size"] * float(np.log(usual / acoustics.states.sizes).mean())
+    return Decision(slope, offset, threshold, {}, fitted.ENCODER_RULES, weights)
+
+
+def with_own_threshold(model: Recognizer, selection: Selection) -> Recognizer:
+    """Lower an encoder's usual threshold where it would reject too many of plentiful takes.
+
+    So many takes hardly fit the model better for having been trained on. Few would.
+    """
+    takes = np.flatnonzero(selection.words >= 0)
+    if not model.acoustics.pretrained or len(takes) < fitted.PLENTY_TAKES * len(model.words):
+        return model
+    stride = 1 + len(takes) // min(MOST_TAKES, MOST_SCORES // len(model.words) + 1)
+    results = selection.dataset.recognize(model, takes[::stride].tolist())
+    # Takes of no confidence at all hold several words or none, and no threshold would pass them.
+    chances = [result.confidence for result in results if result.confidence] or [1.0]
+    own = max(np.quantile(chances, fitted.REJECTED_TAKES_SHARE), fitted.LOWEST_THRESHOLD)
+    return model.with_threshold(round(min(float(own), model.decision.threshold), 3))

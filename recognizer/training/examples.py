@@ -75,15 +75,20 @@ def label_evenly(chunk: Chunk, words: np.ndarray, held: np.ndarray, states: Stat
     return Clips(ragged, words, held[takes], path, speech.power)
 
 
-def realign(clips: Clips, acoustics: Acoustics) -> Clips:
-    """Label each word's clips with their best paths."""
-    features, path = acoustics.features(clips.power, clips.ragged), clips.states.copy()
+def best_paths(clips: Labelled, features: np.ndarray, acoustics: Acoustics) -> np.ndarray:
+    """Return the frames' labels, with those of each word's clips replaced by their best paths."""
+    path = clips.states.copy()
     for word, own in clips.by_word():
         rows, ragged = clips.ragged.select(own)
         emissions = acoustics.graph_emissions(word).score(features[rows])
         columns = acoustics.graph(word).best_columns(emissions, ragged)
         path[rows] = acoustics.states.with_silence(word)[columns]
-    return replace(clips, states=path)
+    return path
+
+
+def realign(clips: Clips, acoustics: Acoustics) -> Clips:
+    features = acoustics.features(clips.power, clips.ragged)
+    return replace(clips, states=best_paths(clips, features, acoustics))
 
 
 def featured(clips: Clips, acoustics: Acoustics) -> Examples:

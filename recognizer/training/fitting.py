@@ -10,66 +10,93 @@ import numpy as np
 
 from recognizer import __version__, corpora, fitted
 from recognizer.decoding.states import States
-from recognizer.features.cepstra import cepstra
 from recognizer.features.settings import FrontEnd
-from recognizer.features.transforms import MFCC, deltas
+from recognizer.features.transforms import LEARNED, MFCC, Bands, deltas
 from recognizer.models.emissions.composite import Streams
 from recognizer.parallel import Progress, no_progress, open_workers
 from recognizer.recognition.acoustics import Acoustics, Stream
 from recognizer.recognition.decision import Decision
 from recognizer.recognition.model import Recognizer
+from recognizer.training.additions import with_unknown
 from recognizer.training.baum_welch import BaumWelch, blank_words, standard
 from recognizer.training.bottleneck import Bottleneck, learning_rates
-from recognizer.training.calibration import calibrate
+from recognizer.training.calibration import calibrate, fitted_decision, with_own_threshold
 from recognizer.training.copies import with_copies
 from recognizer.training.dataset import read_dataset
-from recognizer.training.examples import Clips, realign
+from recognizer.training.examples import Clips, join, realign
+from recognizer.training.focusing import focused
 from recognizer.training.mmi import train_mmi
-from recognizer.training.recipe import MILD, SURROUNDINGS, Recipe
-from recognizer.training.selection import Selection, WordSize, hold_out, provenance, select
+from recognizer.training.pretrained import with_encoders
+from recognizer.training.recipe import MILD, NONE, SURROUNDINGS, Recipe
+from recognizer.training.selection import HeldOut, Selection, WordSize, hold_out, provenance, select
 
 MAX_MIXTURES = 64
 LEAST_FRAMES_A_GAUSSIAN = 10  # When the user asks for a number of mixtures.
 SURROUNDED_SHARE = 0.1  # Copies of each take with other surroundings; more where takes are few.
 MOST_COPIES = 16
+WHISPER_COPIES = 100  # In all: each costs Whisper fifty times what it costs our own encoder.
 
 
-def _cepstral_sums(clips: Clips, front_end: FrontEnd) -> np.ndarray:
-    sample = clips.select(np.arange(0, len(clips.words), 1 + len(clips.words) // 32))
-    values = cepstra(sample.power, sample.ragged, front_end).astype(float)
-    return np.array([values**power for power in range(3)]).sum(axis=1)
+def _sample(clips: Clips) -> Clips:
+    return clips.select(np.arange(0, len(clips.words), 1 + len(clips.words) // 32))
 
 
-def _blank(selection: Selection, sizes: list[WordSize], chunks: list) -> Acoustics:
-    """Return an untrained model, whose one stream standardises the cepstra of some chunks."""
+def _blank(selection: Selection, sizes: list[WordSize], chunks: list, encoder: str) -> Acoustics:
+    """Return an untrained model, whose MFCC stream standardises the cepstra of some chunks."""
     dataset = selection.dataset
-    each = dataset.workers.map(_cepstral_sums, chunks[:32], dataset.front_end)
-    count, sums, squares = np.sum(list(each), axis=0)
-    mean = sums / count
-    transform = deltas(dataset.front_end, mean, np.sqrt(squares / count - mean**2 + 1))
+    clips = join(list(dataset.workers.map(_sample, chunks[:32])))
+    sample = Bands(clips.power, clips.ragged, dataset.front_end)
+    mean, variance = (
+        sample.cepstra.mean(axis=0, dtype=float),
+        sample.cepstra.var(axis=0, dtype=float),
+    )
+    transform = deltas(dataset.front_end, mean, np.sqrt(variance + 1))
     size = transform.dimensions(dataset.front_end)
     streams, state = (
         {MFCC: Stream(transform, np.ones(size, "f"))},
         Streams({MFCC: standard(1, size)}),
     )
-    return Acoustics(dataset.filterbank, streams, state, state, blank_words(sizes, state))
+    blank = with_encoders(Acoustics(dataset.filterbank, streams, state, state, ()), encoder, sample)
+    return blank.with_words(blank_words(sizes, blank.silence))
+
+
+def _stream_weights(recipe: Recipe, takes_a_word: float) -> dict[str, float]:
+    """Return the weights of the streams that learn everything from the takes."""
+    if recipe.encoder == NONE:
+        return {MFCC: fitted.MFCC_WEIGHT + fitted.FEW_TAKES_WEIGHT / takes_a_word, LEARNED: 1.0}
+    share = fitted.BESIDE_WHISPER if recipe.has_whisper else 1.0
+    mfcc = float(np.interp(takes_a_word, *fitted.MFCC_WEIGHTS_BY_TAKES))
+    return {MFCC: share * mfcc, LEARNED: share}
 
 
 class _Training:
-    """One run. Held-out takes join only after the confidence has been calibrated without them."""
+    """One run.
+
+    With an encoder, the confidence is known beforehand. Without one it is calibrated on held-out
+    takes, which join the training only afterwards.
+    """
 
     def __init__(self, selection: Selection, recipe: Recipe, progress: Progress) -> None:
         self.selection, self.recipe, self.progress = selection, recipe, progress
         self.workers, self.rng = selection.dataset.workers, np.random.default_rng(recipe.seed)
         self.takes = int((selection.words >= 0).sum())
-        self.held = hold_out(selection, self.rng)
+        self.calibrates = recipe.encoder == NONE
+        nothing = HeldOut(np.zeros(len(selection.words), bool), "takes", 0)
+        self.held = hold_out(selection, self.rng) if self.calibrates else nothing
 
         sizes = selection.sizes(recipe.states)
         states = States(size.states for size in sizes)
         self.clips, self.shards = selection.clips(states, self.held.takes)
-        self.blank = _blank(selection, sizes, self.clips)
+        self.blank = _blank(selection, sizes, self.clips, recipe.encoder)
+        each = self.takes / len(sizes)
+        self.weights = _stream_weights(recipe, each)
+        if not self.calibrates:
+            self.blank = self.blank.weighted(self.weights)
+        self.learns = recipe.network_epochs and (self.calibrates or each >= fitted.PLENTY_TAKES)
 
         copies = min(recipe.copies + recipe.extra_copies / self.takes, MOST_COPIES)
+        if recipe.has_whisper:
+            copies = min(copies, WHISPER_COPIES / self.takes)
         plan = (SURROUNDINGS, min(40 / self.takes, 0.5) + SURROUNDED_SHARE), (MILD, copies)
         seed = int(self.rng.integers(1 << 32))
         examples = list(self.workers.keep(with_copies, self.clips, self.blank, plan, seed))
@@ -85,6 +112,11 @@ class _Training:
             self.progress("Baum-Welch", done, len(sizes))
         return acoustics
 
+    def decision(self, acoustics: Acoustics) -> Decision:
+        if self.calibrates:
+            return calibrate(acoustics, self.workers, self.clips, self.held)
+        return fitted_decision(acoustics, self.selection)
+
     def learn_features(self, simple: Acoustics, full: Acoustics) -> tuple[Bottleneck, Decision]:
         """Train the learned stream, and calibrate on the way.
 
@@ -92,7 +124,7 @@ class _Training:
         states for different sounds.
         """
         recipe, aligner = self.recipe, replace(self.trainer, history=[])
-        simple = aligner.step(simple, with_held=True)
+        simple = aligner.step(simple, with_held=True).only(MFCC)
         self.clips = list(self.workers.keep(realign, self.clips, simple))
         sharded = groupby(zip(self.shards, self.clips, strict=True), lambda pair: pair[0])
         network = Bottleneck(
@@ -100,7 +132,7 @@ class _Training:
             [[chunk for _, chunk in own] for _, own in sharded],
             simple,
             recipe,
-            fitted.MFCC_WEIGHT + fitted.FEW_TAKES_WEIGHT * len(full.words) / self.takes,
+            self.weights,
             self.rng,
         )
         early, late = learning_rates(self.selection.distinct_takes(), recipe.network_epochs)
@@ -109,19 +141,24 @@ class _Training:
             self.progress("Learning features", done, len(early) + len(late))
 
         network.train(early, False, report)
-        decision = calibrate(network.joined(full), self.workers, self.clips, self.held)
+        decision = self.decision(network.joined(full))
         network.train(late, True, report)
         return network, decision
 
     def run(self) -> tuple[Acoustics, Decision, dict[str, list[float]]]:
         recipe, trainer, network = self.recipe, self.trainer, None
         simple = self.grow(trainer.step(self.blank, with_held=False, align=False), [1, 1])
+        if simple.pretrained:
+            simple, trainer.chunks = focused(
+                simple, self.workers, trainer.chunks, float(trainer.copies)
+            )
+            simple = self.grow(simple, [1])
         most = min(recipe.mixtures or fitted.USUAL_MIXTURES, MAX_MIXTURES)
         acoustics = self.grow(simple, [min(2 << n, most) for n in range((most - 1).bit_length())])
-        if recipe.network_epochs:
+        if self.learns:
             network, decision = self.learn_features(simple, acoustics)
         else:
-            decision = calibrate(acoustics, self.workers, self.clips, self.held)
+            decision = self.decision(acoustics)
         for _ in range(2):
             acoustics = trainer.step(acoustics, with_held=True)
         objectives = {"ml": trainer.history}
@@ -157,6 +194,7 @@ def fit(selection: Selection, recipe: Recipe, progress: Progress = no_progress) 
     summary = {
         "version": __version__,
         "recipe": recipe.name,
+        "encoder": "a folder" if os.path.isabs(recipe.encoder) else recipe.encoder,
         "mmi": recipe.mmi,
         "seed": recipe.seed,
         "takes": training.takes,
@@ -172,7 +210,8 @@ def fit(selection: Selection, recipe: Recipe, progress: Progress = no_progress) 
         "left_out": selection.left_out,
         **provenance(selection),
     }
-    return Recognizer(acoustics, decision, summary)
+    model = with_own_threshold(Recognizer(acoustics, decision, summary), selection)
+    return with_unknown(model, selection)
 
 
 def train(
@@ -183,6 +222,7 @@ def train(
     states: int | None = None,
     mixtures: int | None = None,
     mmi: bool | None = None,
+    encoder: str | os.PathLike[str] | None = None,
     seed: int | None = None,
     split: str | None = None,
     pattern: str | None = None,
@@ -194,9 +234,11 @@ def train(
 
     One seed gives one model, whatever ``jobs`` and ``scheduler`` are.
     """
-    recipe = Recipe.named(recipe, states=states, mixtures=mixtures, mmi=mmi, seed=seed)
+    recipe = Recipe.named(
+        recipe, states=states, mixtures=mixtures, mmi=mmi, encoder=encoder, seed=seed
+    )
     front_end, listed = (
-        FrontEnd.load(features),
+        recipe.front_end(features),
         corpora.load(corpus, split, purpose="train", pattern=pattern),
     )
     with open_workers(jobs, scheduler) as workers:

@@ -99,6 +99,8 @@ def update(acoustics: Acoustics, evidence: Evidence, caution: float, copies: flo
 
     def stepped(word: int, old: Streams) -> Streams:
         def step(name: str, part: Gaussians) -> Gaussians:
+            if name != MFCC:
+                return part
             none = np.zeros((part.states, part.mixtures, 2 * part.dimensions + 1))
             clamped, free = (
                 old.named(side.words[word].emissions)[name] if word in side.words else none

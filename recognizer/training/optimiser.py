@@ -27,23 +27,27 @@ def orthogonalised(matrix: np.ndarray) -> np.ndarray:
 class Optimiser:
     """Changes parameters in place. Different parameters may step on different threads."""
 
-    def __init__(self, parameters: list[np.ndarray]) -> None:
-        self.parameters = parameters
+    def __init__(
+        self, parameters: list[np.ndarray], momentum: float = MOMENTUM, decay: float = WEIGHT_DECAY
+    ) -> None:
+        self.parameters, self.momentum, self.decay = parameters, momentum, decay
         self.momenta = [np.zeros_like(parameter) for parameter in parameters]
         self.squares = [np.zeros_like(parameter) for parameter in parameters]
         self.steps = 0
 
     def muon(self, index: int, gradient: np.ndarray, rate: float) -> None:
         momentum = self.momenta[index]
-        momentum *= MOMENTUM
+        momentum *= self.momentum
         momentum += gradient
-        self.parameters[index] *= 1 - rate * WEIGHT_DECAY
-        self.parameters[index] -= 2 * rate * orthogonalised(gradient + MOMENTUM * momentum)
+        self.parameters[index] *= 1 - rate * self.decay
+        self.parameters[index] -= 2 * rate * orthogonalised(gradient + self.momentum * momentum)
 
     def adam(self, index: int, gradient: np.ndarray, rate: float, part: np.ndarray | slice) -> None:
         """Step the rows ``part``, which are all that the gradient has."""
-        momentum = MOMENTUM * self.momenta[index][part] + gradient
+        momentum = self.momentum * self.momenta[index][part] + gradient
         squares = SQUARES * self.squares[index][part] + (1 - SQUARES) * gradient * gradient
         self.momenta[index][part], self.squares[index][part] = momentum, squares
-        unbiased = (1 - SQUARES**self.steps) ** 0.5 / (1 - MOMENTUM**self.steps) * (1 - MOMENTUM)
+        unbiased = (
+            (1 - SQUARES**self.steps) ** 0.5 / (1 - self.momentum**self.steps) * (1 - self.momentum)
+        )
         self.parameters[index][part] -= rate * unbiased * momentum / (np.sqrt(squares) + 1e-6)

@@ -88,18 +88,24 @@ class Selection:
 
 
 def select(
-    dataset: Dataset, corpus: Corpus, takes: Sequence[int], every_word: bool = True
+    dataset: Dataset,
+    corpus: Corpus,
+    takes: Sequence[int],
+    every_word: bool = True,
+    any_word: bool = True,
 ) -> Selection:
     """Sort some of the dataset's takes into words, and leave out those that are unusable.
 
-    A word with no usable take is an error, or without ``every_word`` is dropped.
+    A word with no usable take is an error, or without ``every_word`` is dropped. Without
+    ``any_word``, takes of `_unknown_` alone will do.
     """
     utterances, name = dataset.utterances, corpus.name
     problems = {take: problem for take in takes if (problem := dataset.problem(take))}
     usable = [take for take in takes if take not in problems]
     named = {utterances[t].word for t in (takes if every_word else usable) if utterances[t].is_word}
     vocabulary = sorted(named.union(corpus.empty_words if every_word else ()))
-    if not vocabulary:
+    unknown = any(utterances[take].word not in NOISE_LABELS for take in usable)
+    if not vocabulary and (any_word or not unknown):
         cause = f"no usable recording ({next(iter(problems.values()))})" if problems else None
         raise CorpusError(f"{name}: {cause or 'holds no takes of any word'}")
     index = {word: at for at, word in enumerate(vocabulary)} | dict.fromkeys(NOISE_LABELS, NOISE)
@@ -174,7 +180,7 @@ def changed(
     change: dict[str, Any] = {"kind": kind, "words": words, "takes": 0}
     notes: dict[str, Any] = {"read": None, "notes": [], "left_out": []}
     if selection:
-        change |= {"takes": int((selection.words >= 0).sum()), **provenance(selection)}
+        change |= {"takes": int((selection.words >= OTHER_WORD).sum()), **provenance(selection)}
         notes = {
             "read": selection.summary(),
             "notes": list(selection.corpus.notes),

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 
@@ -16,22 +18,14 @@ from recognizer.files import FilePath
 from recognizer.parallel import Progress, no_progress, open_workers
 from recognizer.recognition.acoustics import Acoustics
 from recognizer.recognition.model import Recognizer, opened
-from recognizer.training.baum_welch import BaumWelch, blank_words
-from recognizer.training.copies import with_copies
+from recognizer.training.additions import trained_beside, with_unknown
 from recognizer.training.dataset import read_dataset
 from recognizer.training.examples import Examples
 from recognizer.training.recipe import MILD, STRONG
-from recognizer.training.selection import changed, select
+from recognizer.training.selection import Selection, changed, select
 
 COPIES = 30  # Of each word's takes, in all.
-ITERATIONS = 4
 WIDTHS = np.geomspace(1, 20, 200)
-
-
-def _learned_means(acoustics: Acoustics) -> np.ndarray:
-    """Return each state's mean in the learned stream, where it has one Gaussian."""
-    groups = acoustics.silence, acoustics.other, acoustics.word_emissions
-    return np.concatenate([group.parts[LEARNED].expected() for group in groups])
 
 
 def _learned_fit(examples: Examples, new: Acoustics, old: Acoustics) -> np.ndarray:
@@ -41,12 +35,12 @@ def _learned_fit(examples: Examples, new: Acoustics, old: Acoustics) -> np.ndarr
     if not len(own.words):
         return out
     path = new.align(new.emissions(own.features), own.ragged, own.words)
-    spoken, means = path != SILENCE, _learned_means(old)
+    spoken, means = path != SILENCE, old.means(LEARNED)
     values, words = (
         own.features[spoken, new.silence.columns[LEARNED]],
         new.states.words(path[spoken]),
     )
-    distances = ((values - _learned_means(new)[path[spoken]]) ** 2).sum(axis=1)
+    distances = ((values - new.means(LEARNED)[path[spoken]]) ** 2).sum(axis=1)
     nearest = ((means**2).sum(axis=1) - 2 * values @ means.T).min(axis=1) + (values**2).sum(axis=1)
     np.add.at(out, words, np.stack([np.ones(len(words)), distances / 2, nearest / 2], axis=1))
     return out
@@ -67,6 +61,29 @@ def _widened(word: Word, sums: np.ndarray) -> Word:
     )
 
 
+def _new_words(old: Acoustics, selection: Selection, progress: Progress) -> Iterable[Word]:
+    new, examples = trained_beside(old, selection, COPIES, (MILD, STRONG), progress)
+    if LEARNED not in old.streams:
+        return new.words
+    sums = np.sum(list(selection.dataset.workers.map(_learned_fit, examples, new, old)), axis=0)
+    return map(_widened, new.words, sums)
+
+
+def _clashes(model: Recognizer, selection: Selection) -> Iterator[str]:
+    """Name each old word that a new one is like. The new one fits its voice better, and may win."""
+    groups = selection.takes_by_word()
+    results = iter(selection.dataset.recognize(model, np.concatenate(groups).tolist()))
+    for name, takes in zip(selection.vocabulary, groups, strict=True):
+        own = islice(results, len(takes))
+        near = Counter(result.best for result in own if result.confidence > fitted.CLASH_CONFIDENCE)
+        for old, count in near.most_common(1):
+            if 2 * count >= len(takes):
+                yield (
+                    f"{name!r} sounds like {old!r}, and may take its place: record {old!r} in the "
+                    "same voice and `adapt`, or choose another word"
+                )
+
+
 def add(
     model: Recognizer | FilePath,
     corpus: corpora.CorpusSource,
@@ -75,7 +92,7 @@ def add(
     jobs: int | None = None,
     progress: Progress = no_progress,
 ) -> Recognizer:
-    """Return a copy of the model that also knows the corpus's words."""
+    """Return a copy of the model that also knows the corpus's words, and its `_unknown_`."""
     model = opened(model)
     listed, old = corpora.load(corpus, pattern=pattern).spelled(model.words), model.acoustics
     if clash := listed.case_clash(model.words):
@@ -86,22 +103,13 @@ def add(
         )
     with open_workers(jobs) as workers:
         dataset = read_dataset(listed.utterances, old.filterbank, workers, progress)
-        selection = select(dataset, listed, range(len(listed.utterances)))
-        new = old.with_words(blank_words(selection.sizes(), old.silence))
-        clips, _ = selection.clips(new.states)
-        copies = COPIES / np.array([word.takes for word in new.words])
-        plan = (MILD, copies / 2), (STRONG, copies / 2)
-        examples = list(workers.keep(with_copies, clips, new, plan, 0))
-        trainer = BaumWelch(workers, examples, np.random.default_rng(0), copies, shared_parts=False)
-        for done in range(ITERATIONS + 1):
-            new = trainer.step(new, with_held=True, align=done > 0)
-            progress("Baum-Welch", done, ITERATIONS)
-        if LEARNED in old.streams:
-            sums = np.sum(list(workers.map(_learned_fit, examples, new, old)), axis=0)
-            new = new.with_words(map(_widened, new.words, sums))
-    words = sorted([*old.words, *new.words], key=lambda word: word.name)
-    training = changed(model.training, "add", selection.vocabulary, selection)
-    return Recognizer(old.with_words(words), model.decision, training)
+        selection = select(dataset, listed, range(len(listed.utterances)), any_word=False)
+        training, words = changed(model.training, "add", selection.vocabulary, selection), old.words
+        if selection.vocabulary:
+            words += tuple(_new_words(old, selection, progress))
+            training["notes"] += _clashes(model, selection)
+        larger = old.with_words(sorted(words, key=lambda word: word.name))
+        return with_unknown(Recognizer(larger, model.decision, training), selection)
 
 
 def remove(model: Recognizer | FilePath, words: str | Iterable[str]) -> Recognizer:

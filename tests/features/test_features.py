@@ -97,7 +97,10 @@ def test_a_clips_features_do_not_depend_on_its_batch():
     for index, own in enumerate(np.split(values, together.ragged.starts[1:])):
         alone = speech_of(clips[index])
         np.testing.assert_allclose(own, cepstra(alone.power, alone.ragged, FRONT_END), atol=0.01)
-        assert [column[index] for column in together[2:]] == [column[0] for column in alone[2:]]
+        among = together.select(np.array([index]))
+        assert [column.tolist() for column in among[2:]] == [
+            column.tolist() for column in alone[2:]
+        ]
 
 
 def test_a_toml_file_changes_only_what_it_names(tmp_path):
@@ -172,3 +175,15 @@ def test_librosa_makes_a_filterbank_where_nothing_can_be_cached():
     env = {"NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator", "NUMBA_CACHE_DIR": ""}
     done = python("-c", code, env=env)
     assert done.stdout.strip() == b"(177, 32)", done.stderr
+
+
+@pytest.mark.parametrize("pause", [0.1, 0.6, 3])
+def test_a_long_pause_is_shortened_and_the_times_stay_true(pause):
+    tone = np.sin(np.arange(RATE // 5) * 0.3)
+    clip = np.r_[np.zeros(RATE), tone, np.zeros(round(pause * RATE)), tone, np.zeros(RATE)]
+    clip = Audio(np.float32(clip + np.random.default_rng(0).normal(0, 1e-3, len(clip))), RATE)
+    speech = find_speech([spectrum(clip, FILTERBANK)], FrontEnd(rate=RATE, pause_seconds=0.16))
+    loud = (speech.stop - speech.first)[0] * 0.02
+    assert loud == pytest.approx(0.4 + min(pause, 0.16), abs=0.07)
+    times = speech.seconds(speech.first, speech.stop, 0.02)[:, 0]
+    assert times == pytest.approx([1, 1.4 + pause], abs=0.03)

@@ -51,6 +51,7 @@ def rewritten(path, change):
         (lambda d, t: d["decision"].update(threshold=2), "threshold"),
         (lambda d, t: d["streams"][0].update(kind="future"), "kind 'future'.*upgrade"),
         (lambda d, t: d["streams"][0]["layers"][0].update(pool=2), "damaged"),
+        (lambda d, t: d["decision"]["weights"].update({"whisper lead": 1}), "cue is unknown"),
         (lambda d, t: t["exits"].fill(0.5), "can end early"),
         (lambda d, t: t["filterbank.weights"].fill(np.inf), "filters are out of range"),
     ],
@@ -85,7 +86,7 @@ def test_a_cut_or_foreign_file_is_refused_with_its_cause(tmp_path, make, cause):
     [
         lambda d, t: t["filterbank.weights"][:40].fill(0),
         lambda d, t: d["edges"].update(silence_stay=0.5),
-        lambda d, t: d["decision"]["rules"].update(margin_weight=9),
+        lambda d, t: d["decision"]["weights"].update(margin=9),
     ],
 )
 def test_recognition_follows_the_file_and_not_the_defaults(tmp_path, change):

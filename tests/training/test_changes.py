@@ -12,7 +12,7 @@ from trained import RATE, WORDS, accuracy, both_recipes, content, said, takes, t
 import recognizer
 from recognizer import Utterance
 from recognizer.errors import CorpusError, ParameterError
-from recognizer.training import vocabulary
+from recognizer.training import additions, vocabulary
 
 
 def stranger(words, count, seed):
@@ -116,7 +116,7 @@ NOISE = [Utterance("hiss", "go", samples=np.random.default_rng(0).normal(0, 0.1,
             "no",
         ),
         (lambda m: recognizer.add(m, one_voice("go", 1)), CorpusError, "already has 'go'"),
-        (lambda m: recognizer.add(m, one_voice("go", 1, "_unknown_")), CorpusError, "any word"),
+        (lambda m: recognizer.add(m, one_voice("go", 1, "_silence_")), CorpusError, "any word"),
         (lambda m: recognizer.remove(m, "fly"), ParameterError, "no word 'fly'"),
         (lambda m: recognizer.remove(m, WORDS), ParameterError, "at least one word"),
     ],
@@ -133,13 +133,63 @@ def test_changes_take_a_shipped_models_name():
 
 
 def test_a_word_of_one_take_does_not_multiply_the_copies_of_the_others(monkeypatch):
-    made, with_copies = [], vocabulary.with_copies
+    made, with_copies = [], additions.with_copies
 
     def counting(*arguments):
         made.append(with_copies(*arguments))
         return made[-1]
 
-    monkeypatch.setattr(vocabulary, "with_copies", counting)
+    monkeypatch.setattr(additions, "with_copies", counting)
     recognizer.add("digits", [*takes(["go"], 1), *takes(["yes"], 28)])
     counts = np.bincount([word for clips in made for word in clips.words if word >= 0])
     np.testing.assert_allclose(counts, np.array([1, 28]) + vocabulary.COPIES, atol=2)
+
+
+def as_unknown(word, count=1, seed=0):
+    return one_voice(word, count, "_unknown_", seed)
+
+
+@both_recipes
+@pytest.mark.parametrize("how", ["train", "add", "adapt"])
+def test_one_unknown_take_teaches_and_is_saved(recipe, how, tmp_path):
+    """The model knows this sound as "go", so only the take's label can reject it."""
+    corpus, unknown = takes(["go", "yes", "left"])[4:], as_unknown("down")
+    corpus += [replace(take, word="go") for take in takes(["down"])[4:]]
+    before = recognizer.train(corpus, recipe).with_threshold(0.3)
+    assert before.recognize(unknown[0]).word == "go"
+    if how == "train":
+        after = recognizer.train(corpus + unknown, recipe)
+    else:
+        after = getattr(recognizer, how)(before, unknown)
+    after.with_threshold(0.3).save(tmp_path / "m")
+    after = recognizer.load(tmp_path / "m")
+    assert after.words == before.words
+    for take in *unknown, *as_unknown("down", seed=1):
+        assert "_unknown_" in after.recognize(take).reason
+    assert [after.recognize(said(word), RATE).word for word in ("yes", "left")] == ["yes", "left"]
+
+
+@both_recipes
+@pytest.mark.parametrize("unlabelled", [False, True])
+def test_adapting_again_counts_only_new_takes(recipe, unlabelled):
+    own, more = stranger(WORDS, 1, seed=0), stranger(["go"], 1, seed=2)
+    once = recognizer.adapt(trained(recipe), own, unlabelled=unlabelled)
+    twice = recognizer.adapt(once, own, unlabelled=unlabelled)
+    assert twice.recognize(said("go"), RATE) == once.recognize(said("go"), RATE)
+    assert "passed over 8 takes" in twice.training["notes"][-1]
+    grown = recognizer.adapt(once, own + more, unlabelled=unlabelled)
+    assert grown.training["changes"][-1]["takes"] == 1
+    assert grown.recognize(said("go"), RATE) != once.recognize(said("go"), RATE)
+
+
+def test_a_take_whose_label_was_corrected_counts_again():
+    wrong = recognizer.adapt(trained(), one_voice("go", 1, "no"))
+    assert recognizer.adapt(wrong, one_voice("go", 1)).training["changes"][-1]["takes"] == 1
+
+
+def test_adding_a_word_that_sounds_like_an_old_one_says_so():
+    model = recognizer.remove(trained("accurate"), "left")
+    (note,) = recognizer.add(model, one_voice("stop", 3, "halt") + one_voice("left", 3)).training[
+        "notes"
+    ]
+    assert note.startswith("'halt' sounds like 'stop'")

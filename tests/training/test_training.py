@@ -207,7 +207,7 @@ def test_a_large_vocabulary_on_several_shards(monkeypatch):
         ]
         for n in range(4)
     )
-    model = train([take for part in corpus for take in part], "accurate", mmi=True)
+    model = train([take for part in corpus for take in part], "accurate", mmi=True, encoder="none")
     objective = model.training["objectives"]["mmi"]
     assert accuracy(model, tests) >= 0.9 and objective == sorted(objective)
 
@@ -227,6 +227,7 @@ def test_every_preset_trains_and_travels_with_the_model(features):
         {"states": 2.5},
         {"mixtures": 0},
         {"seed": -1},
+        {"encoder": "whisper-huge"},
         {"jobs": 0},
     ],
     ids=str,
@@ -245,3 +246,10 @@ def test_a_few_narrow_takes_do_not_narrow_the_model_but_a_narrow_word_does():
     model = train([narrow(first), *rest])
     assert model.front_end.rate == RATE and first.path in model.training["notes"][0]
     assert train([*takes(count=4)[4:], *map(narrow, takes(["down"], 2))]).front_end.rate == 8000
+
+
+def test_fewer_states_do_not_make_a_model_lenient():
+    others = takes(["down", "right", "stop", "up"], part="test")
+    usual, small = (train(takes(THREE, 3), "accurate", states=states) for states in (None, 4))
+    counts = [sum(r.word is not None for r in m.recognize_many(others)) for m in (usual, small)]
+    assert counts[1] <= counts[0] + 2

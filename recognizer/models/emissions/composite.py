@@ -62,7 +62,8 @@ class Streams(Emissions):
     def _each(self, x: np.ndarray) -> list[tuple[Gaussians, np.ndarray]]:
         return [(part, x[:, self.columns[name]]) for name, part in self.parts.items()]
 
-    def _weighed(self, scores: Iterable[np.ndarray]) -> np.ndarray:
+    def weighed(self, scores: Iterable[np.ndarray]) -> np.ndarray:
+        """Combine the parts' log-likelihoods, which are overwritten."""
         total = None
         for weight, own in zip(self.stream_weights.values(), scores, strict=True):
             if weight != 1:
@@ -75,14 +76,14 @@ class Streams(Emissions):
         return as_frames(name, x, self.dimensions)
 
     def score(self, x: np.ndarray) -> np.ndarray:
-        return self._weighed(part.score(own) for part, own in self._each(x))
+        return self.weighed(part.score(own) for part, own in self._each(x))
 
     def gather(self, x: np.ndarray, occupancy: np.ndarray) -> Sums:
         return Sums(part.gather(own, occupancy) for part, own in self._each(x))
 
     def scored(self, x: np.ndarray) -> Scored:
         scores, gathers = zip(*(part.scored(own) for part, own in self._each(x)), strict=True)
-        return Scored(self._weighed(scores), lambda gamma: Sums(own(gamma) for own in gathers))
+        return Scored(self.weighed(scores), lambda gamma: Sums(own(gamma) for own in gathers))
 
     def updated(self, statistics: Any, fixed: Set[str], floor: ArrayLike) -> Self:
         sums, least = self.named(statistics), np.broadcast_to(floor, self.dimensions)

@@ -1,0 +1,1 @@
+"""Networks that learned speech before any take was recorded: our own, and Whisper's."""
