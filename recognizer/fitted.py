@@ -60,7 +60,6 @@ BESIDE_WHISPER = 0.3  # What is left of the other streams' weights.
 # The MFCCs' weight, by the takes a word. They help on a voice that they know, and mislead on others
 # until they have heard many; one take is nearly always for its own voice.
 MFCC_WEIGHTS_BY_TAKES = (1, 3, 10, 60), (0.4, 0.2, 0.35, 0.8)
-PLENTY_TAKES = 20  # A word. With fewer, the learned stream adds nothing to an encoder.
 ENCODER_PAUSE_SECONDS = 0.16  # A stop's closure fits in it, and an encoder hears across it.
 FOCUS_PRIOR_FRAMES, FOCUS_PRIOR_SHARE = 600, 0.1  # What an encoder's own axes are worth.
 
@@ -119,8 +118,8 @@ CONFIDENCES = {
 }
 # An encoder tells one word from several by itself, however long the pauses are.
 ENCODER_RULES = Rules(spare_pause_seconds=120, long_share=1.5)
-# With plentiful takes the threshold falls, if need be, until it rejects only this share of them.
-REJECTED_TAKES_SHARE, LOWEST_THRESHOLD = 0.02, 0.7
+# With so many takes a word the threshold falls, if need be, until it rejects only this share.
+PLENTY_TAKES, REJECTED_TAKES_SHARE, LOWEST_THRESHOLD = 20, 0.02, 0.7
 
 PLAIN_CUES = {"fit": 1.0, "margin": 0.5}  # The evidence of a model without an encoder.
 

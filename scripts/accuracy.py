@@ -67,7 +67,7 @@ ROBUSTNESS = [
 ABLATIONS = {
     "`accurate`": ("accurate", {}),
     "without the encoder": ("accurate", {"encoder": "none"}),
-    "without the learned stream": ("accurate", {"network_epochs": 0}),
+    "with the learned stream too": ("accurate", {"network_epochs": 8}),
     "without MMI": ("accurate", {"mmi": False}),
     "without the Gaussians' augmentation": ("accurate", {"copies": 0, "extra_copies": 0}),
     "`fast`": ("fast", {}),

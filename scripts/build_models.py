@@ -4,9 +4,12 @@ import argparse
 from pathlib import Path
 
 import recognizer
+from recognizer.training.recipe import NETWORK_EPOCHS, Recipe
 
 MODELS = Path(__file__).resolve().parent.parent / "models"
 TESTS = {"digits": "test.csv", "commands": "dev.csv"}
+# With the learned stream: recognizer/corpora/likeness.py compares takes on these two models' own.
+RECIPE = Recipe(network_epochs=NETWORK_EPOCHS)
 
 
 def main():
@@ -16,7 +19,7 @@ def main():
     args = parser.parse_args()
     for name in args.models:
         model, path = (
-            recognizer.train(args.corpora / name / "train.csv"),
+            recognizer.train(args.corpora / name / "train.csv", RECIPE),
             MODELS / f"{name}.model",
         )
         model.save(path)

@@ -20,15 +20,15 @@ def recipes(real_corpora):
         ("fast", "commands", 42),
         ("fast", "arabic", 20),
         ("accurate", "digits", 1),
-        ("accurate", "commands", 23),
-        ("accurate", "arabic", 9),
+        ("accurate", "commands", 14),
+        ("accurate", "arabic", 4),
     ],
 )
 def test_held_out_errors(recipes, recipe, corpus, most):
     assert recipes[recipe].held_out(corpus) <= most
 
 
-@pytest.mark.parametrize(("recipe", "new", "three"), [("fast", 290, 50), ("accurate", 195, 36)])
+@pytest.mark.parametrize(("recipe", "new", "three"), [("fast", 290, 50), ("accurate", 95, 20)])
 def test_new_speaker_and_three_takes(recipes, recipe, new, three):
     assert recipes[recipe].new_speaker() <= new
     assert recipes[recipe].three_takes() <= three
@@ -46,9 +46,9 @@ def test_noise_and_narrow_band(recipes):
 def test_rejection(recipes):
     dev, unknown, noise, calibration = recipes["accurate"].rejection()
     assert dev <= 0.05
-    assert unknown <= 0.5
+    assert unknown <= 0.13
     assert noise <= 0.02
-    assert calibration <= 0.05
+    assert calibration <= 0.03
 
 
 def test_rejection_with_three_takes(recipes):

@@ -54,7 +54,7 @@ class Corpus:
         unnamed, others = speakers.pop(None, 0), len(self.utterances) - words.total()
         by_rate = Counter(filter(None, rates)).most_common()
         parts = [
-            f"{counted(len(words), 'word')} ({some(words)})",
+            counted(len(words), "word") + f" ({some(words)})" * bool(words),
             counted(words.total(), "take") + f" and {others:,} of no word" * bool(others),
             counted(len(speakers), "speaker") if speakers else "no speakers named",
             f"{counted(unnamed, 'take')} with no speaker" if speakers and unnamed else "",

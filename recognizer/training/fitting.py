@@ -88,11 +88,9 @@ class _Training:
         states = States(size.states for size in sizes)
         self.clips, self.shards = selection.clips(states, self.held.takes)
         self.blank = _blank(selection, sizes, self.clips, recipe.encoder)
-        each = self.takes / len(sizes)
-        self.weights = _stream_weights(recipe, each)
+        self.weights = _stream_weights(recipe, self.takes / len(sizes))
         if not self.calibrates:
             self.blank = self.blank.weighted(self.weights)
-        self.learns = recipe.network_epochs and (self.calibrates or each >= fitted.PLENTY_TAKES)
 
         copies = min(recipe.copies + recipe.extra_copies / self.takes, MOST_COPIES)
         if recipe.has_whisper:
@@ -135,7 +133,7 @@ class _Training:
             self.weights,
             self.rng,
         )
-        early, late = learning_rates(self.selection.distinct_takes(), recipe.network_epochs)
+        early, late = learning_rates(self.selection.distinct_takes(), recipe.epochs)
 
         def report(done: int) -> None:
             self.progress("Learning features", done, len(early) + len(late))
@@ -155,7 +153,7 @@ class _Training:
             simple = self.grow(simple, [1])
         most = min(recipe.mixtures or fitted.USUAL_MIXTURES, MAX_MIXTURES)
         acoustics = self.grow(simple, [min(2 << n, most) for n in range((most - 1).bit_length())])
-        if self.learns:
+        if recipe.epochs:
             network, decision = self.learn_features(simple, acoustics)
         else:
             decision = self.decision(acoustics)

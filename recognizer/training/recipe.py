@@ -14,6 +14,7 @@ from recognizer.features.encoders.checkpoints import HUB_MODELS
 from recognizer.features.settings import FrontEnd
 
 BUILT_IN, NONE = "built-in", "none"
+NETWORK_EPOCHS = 8
 STRONG = Augmentation()
 # Gaussians cannot learn to ignore a change as the network does, so theirs are smaller.
 MILD = Augmentation(
@@ -48,7 +49,8 @@ class Recipe:
     extra_copies: int = 500  # Shared among all the takes, so they matter where takes are few.
     mmi: bool = True
     encoder: str = BUILT_IN  # Or NONE, a Whisper's name, or a folder that holds one.
-    network_epochs: float = 8  # Zero leaves out the learned stream.
+    # Zero leaves out the learned stream. By default only a model without an encoder has it.
+    network_epochs: float | None = None
     augmentation: Augmentation = STRONG  # For the network.
     impostor_share: float = 0.25  # Made-up other words that the network sees, for each take.
 
@@ -65,6 +67,12 @@ class Recipe:
             if not isinstance(value, Integral) or int(value) < least:
                 raise ParameterError(f"{name} must be a whole number from {least}, not {value!r}")
             object.__setattr__(self, name, int(value))  # JSON cannot hold numpy's integers.
+
+    @property
+    def epochs(self) -> float:
+        if self.network_epochs is None:
+            return NETWORK_EPOCHS if self.encoder == NONE else 0
+        return self.network_epochs
 
     @property
     def has_whisper(self) -> bool:

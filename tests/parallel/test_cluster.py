@@ -22,6 +22,7 @@ from recognizer import audio
 from recognizer.errors import ParameterError, RecognizerError
 from recognizer.parallel import cluster
 from recognizer.parallel.cluster import connect
+from recognizer.training.recipe import Recipe
 
 CORPUS = "corpora/demo/train.csv"
 CLIP = "corpora/demo/go_Andy_0.flac"
@@ -102,7 +103,7 @@ def saved(model, path):
     return path.read_bytes()
 
 
-@pytest.mark.parametrize("recipe", ["fast", "accurate"])
+@pytest.mark.parametrize("recipe", ["fast", "accurate", Recipe(encoder="none")])
 def test_the_model_is_the_local_one_even_if_a_worker_is_killed(pair, recipe, tmp_path):
     local = saved(recognizer.train(CORPUS, recipe), tmp_path / "local")
     assert saved(recognizer.train(CORPUS, recipe, scheduler=pair.url), tmp_path / "whole") == local

@@ -55,7 +55,7 @@ def test_a_shipped_model_is_small_and_has_a_card(name):
 
 
 @pytest.mark.parametrize(
-    ("name", "test", "most"), [("commands", "dev.csv", 21), ("digits", "test.csv", 1)]
+    ("name", "test", "most"), [("commands", "dev.csv", 12), ("digits", "test.csv", 1)]
 )
 def test_a_shipped_model_keeps_its_accuracy(real_corpora, name, test, most):
     assert recognizer.evaluate(recognizer.load(name), real_corpora / name / test).errors <= most
