@@ -68,11 +68,9 @@ ABLATIONS = {
     "`accurate`": ("accurate", {}),
     "without the encoder": ("accurate", {"encoder": "none"}),
     "with the learned stream too": ("accurate", {"network_epochs": 8}),
-    "without MMI": ("accurate", {"mmi": False}),
-    "without the Gaussians' augmentation": ("accurate", {"copies": 0, "extra_copies": 0}),
+    "without the encoder and MMI": ("accurate", {"encoder": "none", "mmi": False}),
     "`fast`": ("fast", {}),
     "`fast` with MMI": ("fast", {"mmi": True}),
-    "`fast` with the encoder": ("fast", {"encoder": "built-in"}),
 }
 
 
