@@ -144,4 +144,3 @@ MOST_UNKNOWN = 48  # The `_unknown_` takes of one corpus that get a model each.
 # `add`: a trained word's usual lead over the nearest other Gaussian of the learned stream, in nats
 # a frame. It is negative, and the MFCCs make it up.
 USUAL_LEAD = -1.25
-CLASH_CONFIDENCE = 0.3  # A new word's take that gets this much as an old word sounds like it.

@@ -70,12 +70,12 @@ def _new_words(old: Acoustics, selection: Selection, progress: Progress) -> Iter
 
 
 def _clashes(model: Recognizer, selection: Selection) -> Iterator[str]:
-    """Name each old word that a new one is like. The new one fits its voice better, and may win."""
+    """Name each old word that a new one is taken for. The new one fits its voice better, and may win."""
     groups = selection.takes_by_word()
     results = iter(selection.dataset.recognize(model, np.concatenate(groups).tolist()))
     for name, takes in zip(selection.vocabulary, groups, strict=True):
         own = islice(results, len(takes))
-        near = Counter(result.best for result in own if result.confidence > fitted.CLASH_CONFIDENCE)
+        near = Counter(result.word for result in own if result.word)
         for old, count in near.most_common(1):
             if 2 * count >= len(takes):
                 yield (
