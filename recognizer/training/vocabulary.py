@@ -70,7 +70,7 @@ def _new_words(old: Acoustics, selection: Selection, progress: Progress) -> Iter
 
 
 def _clashes(model: Recognizer, selection: Selection) -> Iterator[str]:
-    """Name each old word that a new one is taken for. The new one fits its voice better, and may win."""
+    """Name each old word that a new one is taken for. The new one, fitting its voice, may win."""
     groups = selection.takes_by_word()
     results = iter(selection.dataset.recognize(model, np.concatenate(groups).tolist()))
     for name, takes in zip(selection.vocabulary, groups, strict=True):
