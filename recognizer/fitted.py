@@ -1,7 +1,7 @@
 """The constants of recognition and training that were fitted to data, each with its reason.
 
-They were chosen on the tasks of docs/accuracy.md. A model stores its own ``Edges`` and ``Rules``,
-so a change here never changes what a stored model recognizes. The front end's settings are in
+They were chosen on the tasks of docs/accuracy.md. A model stores its own ``Edges``, ``Rules``
+and ``Search``, so a change here never changes what it recognizes. The front end's settings are in
 features/settings.py, and the amounts of augmentation in training/recipe.py.
 """
 
@@ -25,13 +25,37 @@ class Rules(NamedTuple):
     bridged_share: float = 0.75  # if the word's path covers this much of the loud part,
     stray_share: float = 0.3  # or this much speech lies outside it. Otherwise it is a breath.
     long_share: float = 2.0  # A doubtful sound of this many times a word's length is several.
-    stray_seconds: float = (
-        0.25  # With an encoder: that much stray speech, and this much loud sound.
-    )
-    unknown_lead: float = (
-        1.5  # In nats a frame: an `_unknown_` take that leads by this is as likely
-    )
-    unknown_slope: float = 3.0  # as the word. It has the advantage of being in the user's voice.
+    stray_seconds: float = 0.25  # With an encoder: that much stray speech, and this much sound.
+    # In nats a frame: an `_unknown_` take that leads by this is as likely as the word, since it has
+    # the advantage of being in the user's voice.
+    unknown_lead: float = 1.5
+    unknown_slope: float = 3.0
+    # For a sequence of words.
+    sequence_scale: float = 0.5  # Of the emissions, beside the transitions and these costs in nats.
+    sequence_word_cost: float = 5
+    sequence_cut_cost: float = 8
+    sequence_handicap: float = 25  # Of other speech, a frame: the clip is said to hold the words.
+    # Words that run together are less sure than words alone, so the clip is judged as a whole:
+    sequence_confidence: float = 0.7  # on average its words need this much,
+    sequence_least_confidence: float = 0.2  # and under this one is a cough or an "um".
+
+
+class Search(NamedTuple):
+    """How the decoder looks for words in a stream. It should miss none, and may find too many."""
+
+    scale: float = 10  # Nats a frame, for a cosine that is 1 higher.
+    talk_handicap: float = 0.27  # In cosines. The best of many clusters is hard to beat,
+    silence_handicap: float = 0.05  # and noise makes a word's weak parts sound like silence.
+    worst_frame: float = 0.4  # What one masked frame can cost, in cosines.
+    mfcc_weight: float = 0.035  # In cosines, for each nat by which a state's MFCCs lead.
+    mfcc_handicap: float = 3  # In nats, as are the bounds of that lead. The lower one is mild,
+    worst_mfcc: float = 3  # since a stranger's MFCCs fit no state.
+    best_mfcc: float = 20
+    word_cost: float = 6  # In nats,
+    cut_cost: float = 3  # as is this, for each state that is missing at an end.
+    break_share: float = 1.3  # A word waits for this much of its takes' longest break,
+    break_seconds: float = 0.2  # and this much more.
+    wait_frames: int = 2  # After a word's end, in which it may still grow.
 
 
 # A word's size. Short words need a state every frame or two, and long ones gain little past 48.

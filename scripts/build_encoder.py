@@ -1,11 +1,12 @@
 """Rebuild the built-in encoder, and what ships for the two Whispers, from public sources.
 
 It needs Debian, with the packages ancient, flite and wamerican, and
-`pip install ".[formats,whisper]" torch piper-tts`. On two cores it takes about an hour and a half,
-and 10 GB in the work folder. Finished stages are not repeated.
+`pip install ".[formats,whisper]" torch piper-tts`. On two cores it takes about two and a half
+hours, and 10 GB in the work folder. Finished stages are not repeated.
 """
 
 import argparse
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,6 @@ from recognizer.features.encoders.checkpoints import HUB_MODELS, whisper_weights
 
 MODELS = Path(__file__).resolve().parent.parent / "models"
 TEACHER = "whisper-base"
-STEPS = 5800
 SAMPLE_FRAMES = 16_000  # Of each source, for the axes and the clusters.
 
 
@@ -44,16 +44,19 @@ def taught(source, model, work):
 
 
 def trained(speech, no_speech, work):
-    if not (path := work / "student.safetensors").exists():
-        from encoder import student
+    from encoder import student
 
-        speech, no_speech = (list(map(sounds.Sounds, own)) for own in (speech, no_speech))
-        frames = [taught(source, TEACHER, work) for source in speech]
-        wanted = targets.targets(speech, frames, np.random.default_rng(0))
-        partial = path.with_suffix(".partial")
-        student.train(speech, wanted, no_speech, STEPS, lambda own: save_file(own, partial))
-        partial.rename(path)
-    return load_file(path)
+    speech, no_speech = (list(map(sounds.Sounds, own)) for own in (speech, no_speech))
+    weights = wanted = None
+    for plan in student.ROUNDS:
+        if not (path := work / f"student-{plan.name}.safetensors").exists():
+            frames = [taught(source, TEACHER, work) for source in speech]
+            wanted = wanted or targets.targets(speech, frames, np.random.default_rng(0))
+            keep = partial(save_file, filename=path.with_suffix(".partial"))
+            student.train(speech, wanted, no_speech, plan, weights, keep)
+            path.with_suffix(".partial").rename(path)
+        weights = load_file(path)
+    return weights
 
 
 def main():

@@ -56,7 +56,7 @@ class Corpus:
         rest = [take for each in own for take in each[count:]]
         others = [take for take in self.tests({speaker}, words) if take.word not in words]
         rough = [
-            self.rng.choice([clipped, with_clicks, _narrow])(take) for take in self.some(rest, 4)
+            self.rng.choice([clipped, with_clicks, narrow])(take) for take in self.some(rest, 4)
         ]
         pairs = [joined(self.some(rest + others[:2], 2), self.rng.uniform(0, 1)) for _ in range(3)]
         rough += [pair for pair in pairs if pair.word not in words]
@@ -70,7 +70,7 @@ class Corpus:
         training = [take for pool in pools for take in self.some(pool, count)]
         kind = "one word" if len(words) == 1 else "many takes" if count > 20 else "few shots"
         tests = self.tests(set(self.speakers) - heard, words, TESTS + count)
-        return training, {kind: [_narrow(t) if self.rng.random() < 0.1 else t for t in tests]}
+        return training, {kind: [narrow(t) if self.rng.random() < 0.1 else t for t in tests]}
 
     def phrases(self, count):
         speaker, said = self.talker(count + 1)
@@ -86,7 +86,7 @@ class Corpus:
         return [say(*each) for each in product(known, range(count))], {"phrases": tests}
 
 
-def _narrow(take):
+def narrow(take):
     samples, rate = audio.resample(audio.Audio(take.samples, take.rate), 8000)
     return type(take)(take.path, take.word, take.speaker, samples=samples, rate=rate)
 
@@ -102,4 +102,4 @@ def cases(folder, rounds, seed=0):
         made += [corpus.phrases(count) for count in (2, 3, 3)]
         made += [corpus.crowd(150, (7,))] if turn % 3 == 0 else []
         for training, tests in made:
-            yield (list(map(_narrow, training)) if rng.random() < 1 / 3 else training), tests
+            yield (list(map(narrow, training)) if rng.random() < 1 / 3 else training), tests

@@ -1,163 +1,211 @@
-"""Measure `listen`, and print a Markdown table.
+"""Measure `listen` and `recognize --sequence`, and print the tables of docs/listening.md.
 
-    python scripts/measure_listening.py CORPORA [--recipe fast] [--model commands=FILE]...
-
-CORPORA holds commands/, arabic/ and noise/ (see corpora/README.md). A task with no --model is
-trained on its train.csv. Words come from dev.csv.
+It needs Debian, for talk and music that nothing was trained on: they are unpacked into WORK.
 """
 
 import argparse
+import csv
 import resource
 import time
-from collections.abc import Iterable, Iterator
-from itertools import chain, cycle, islice
+from collections import defaultdict
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from functools import cache, partial
+from itertools import cycle, islice, product
 from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
-from listening_streams import RATE, Spoken, noise_scenes, word_stream
+from common import positive, print_machine, print_table, takes
+from encoder import sources
+from phrases import broken, edits
+from rooms import RATE, heard_in, joined, room, samples_of
+from synthetic_noises import noise_scenes
 
 import recognizer
-from recognizer import Listener, Recognizer, Result, audio, corpora
+from recognizer import Listener, Utterance, audio
+from recognizer.evaluation.recordings import Listening
 
-TASKS = ("commands", "arabic")
-CHUNK = RATE // 20  # What the microphone delivers.
-SEED = 2024  # The defaults were tuned on other seeds.
-
-Row = tuple[str, str]  # What, and the figure.
-
-
-def read(path: str | Path) -> np.ndarray:
-    return audio.resample(audio.read(path), RATE).samples
+SECTIONS = "own", "wake", "shipped", "strings", "cost"
+SPEAKERS = 4
+ROOMS = ("boiler", 40), ("boiler", 10), ("music", 10), ("talk", 20), ("talk", 10)
+DUTCH_MINUTES = 50
+WAKE_WORDS, WAKE_TAKES = ("computer", "jarvis", "snowboy"), 5
 
 
-def chunks(samples: np.ndarray, size: int) -> Iterator[np.ndarray]:
-    return (samples[at : at + size] for at in range(0, len(samples), size))
+@cache
+def sound(args, name):
+    """Return a background, or a long recording to count false words in."""
+    rng, corpora, debian = np.random.default_rng(0), args[0], args[1] / "debian"
+
+    def packaged(package, pattern):
+        return (
+            audio.resample(own.sound, RATE).samples
+            for own in sources.packaged([package], pattern, debian)
+        )
+
+    if name == "boiler":
+        return samples_of(corpora / "noise" / "boiler.flac")
+    if name == "talk":
+        return joined(map(samples_of, sorted((corpora / "talk").iterdir())), rng, (0, 0))
+    if name == "music":
+        tracks = sorted(sources.unpacked("asterisk-moh-opsound-g722", debian).rglob("*.g722"))
+        return joined((sources.read(track).samples for track in tracks), rng, (0, 0))
+    if name == "an hour of talk":
+        dutch = joined(packaged("fillets-ng-data-nl", r"/(nl)/[^/]*\.ogg$"), rng, (0, 0.5))
+        return np.concatenate([sound(args, "talk"), dutch[: DUTCH_MINUTES * 60 * RATE]])
+    scenes = *noise_scenes(5, rng), *noise_scenes(5, rng, sound(args, "boiler"))
+    return np.concatenate([sound(args, "music"), *scenes])
 
 
-def hear(model: Recognizer, stream: np.ndarray) -> list[tuple[Result, float]]:
-    """Return each word, with the seconds of audio that had been fed when it was reported."""
-    listener, heard, fed = Listener(model, RATE), [], 0
-    for chunk in chunks(stream, CHUNK):
-        fed += len(chunk)
-        heard += [(result, fed / RATE) for result in listener.feed(chunk)]
-    return heard + [(result, fed / RATE) for result in listener.flush()]
+def own_takes(corpora, task, speaker):
+    """Return one speaker's training takes, and their test takes."""
+    manifests, count, stop = (["train", "test"], 5, 10) if task == "digits" else (["dev"], 3, 4)
+    listed = [take for name in manifests for take in takes(corpora / task / f"{name}.csv")]
+    name, by_word = sorted({take.speaker for take in listed})[speaker], defaultdict(list)
+    for take in sorted(listed, key=lambda take: (len(take.path), take.path)):
+        by_word[take.word] += [take] * (take.speaker == name)
+    parts = slice(count), slice(count, stop)
+    return [[take for own in by_word.values() for take in own[part]] for part in parts]
 
 
-def score(
-    spoken: list[Spoken], alone: list[Result], heard: list[tuple[Result, float]]
-) -> tuple[int, int, np.ndarray]:
-    """Return the wrong or missed words, the insertions, and the right words' delays.
-
-    A reported word belongs to the clip that it overlaps most. Its delay counts from where
-    `recognize` ends the word in that clip alone.
-    """
-    first, stop = np.array([clip[1:] for clip in spoken]).T / RATE
-    found: list[list[tuple[str | None, float]]] = [[] for _ in spoken]
-    inserted, delays = 0, []
-    for result, when in heard:
-        overlap = np.minimum(stop, result.end) - np.maximum(first, result.start)
-        if overlap.max() > 0:
-            found[overlap.argmax()].append((result.word, when))
-        else:
-            inserted += 1
-    for clip, own, words in zip(spoken, alone, found, strict=True):
-        inserted += max(0, len(words) - 1)
-        right = [when for word, when in words if word == clip.word]
-        delays += [when - clip.first / RATE - (own.end or 0) for when in right[:1]]
-    return len(spoken) - len(delays), inserted, np.array(delays)
+def without_words(args, model):
+    names = "an hour of talk", "music and noise"
+    return {name: heard_in(model, sound(args, name), []) for name in names}
 
 
-def word_rows(name: str, model: Recognizer, stream: np.ndarray, spoken: list[Spoken]) -> list[Row]:
-    alone = model.recognize_many([stream[clip.first : clip.stop] for clip in spoken], RATE, jobs=1)
-    baseline = sum(own.word != clip.word for own, clip in zip(alone, spoken, strict=True))
-    began = time.process_time()
-    heard = hear(model, stream)
-    core = 100 * (time.process_time() - began) * RATE / len(stream)
-    wrong, inserted, delays = score(spoken, alone, heard)
-    ours, theirs = 100 * (wrong + inserted) / len(spoken), 100 * baseline / len(spoken)
-    errors = f"{ours:.1f}% ({wrong} + {inserted} inserted, of {len(spoken)})"
-    late = int((delays > 0.5).sum())
-    delay = "median {:.2f} s, 95% by {:.2f} s, at worst {:.2f} s; ".format(
-        *np.percentile(delays, [50, 95, 100])
+def own_voice(args, task, speaker, seed):
+    rng, (training, tests) = (
+        np.random.default_rng([seed, speaker]),
+        own_takes(args[0], task, speaker),
     )
-    return [
-        (f"Word errors, {name}", f"{errors}; `recognize` {theirs:.1f}%"),
-        (f"Delay, {name}", f"{delay}{late} of {len(delays)} after 0.5 s"),
-        (f"CPU, {name}", f"{core:.2f}% of a core"),
+    model, boiler = recognizer.train(training, seed=seed, jobs=1), sound(args, "boiler")
+    found = {
+        f"{name}, {under} dB": heard_in(model, *room(tests, sound(args, name), under, rng))
+        for name, under in ROOMS
+    }
+    found["gaps of 0.02 to 0.25 s"] = heard_in(model, *room(tests, boiler, 40, rng, (0.02, 0.25)))
+    training, tests = ([broken(t, rng.uniform(0.2, 0.9)) for t in own] for own in (training, tests))
+    slow = recognizer.train(training, seed=seed, jobs=1)
+    found["breaks of 0.2 to 0.9 s"] = heard_in(slow, *room(tests, boiler, 40, rng))
+    return f"own {task}", found | without_words(args, model)
+
+
+def wake_word(args, word, seed):
+    listed = [Utterance(str(path), word) for path in sorted((args[0] / "wake" / word).iterdir())]
+    model = recognizer.train(listed[seed * WAKE_TAKES :][:WAKE_TAKES], seed=seed, jobs=1)
+    noisy = room(listed[50:], sound(args, "boiler"), 10, np.random.default_rng(seed))
+    return "wake word", {"boiler, 10 dB": heard_in(model, *noisy)} | without_words(args, model)
+
+
+def shipped(args, name):
+    model, rng = recognizer.load(name), np.random.default_rng(0)
+    tests = takes(args[0] / name / ("dev.csv" if name == "commands" else "test.csv"))[::3]
+    found = {
+        f"{name}, {under} dB": heard_in(model, *room(tests, sound(args, name), under, rng))
+        for name, under in ROOMS
+    }
+    return f"shipped {name}", found | without_words(args, model)
+
+
+def print_rooms(runs):
+    table = defaultdict(lambda: defaultdict(list))
+    for task, found in runs:
+        for name, recording in found.items():
+            table[name][task].append(recording)
+    tasks = list(dict.fromkeys(task for task, _ in runs))
+
+    def cell(recordings):
+        heard = Listening(recordings, 0)
+        if not heard.words:
+            return f"{heard.an_hour(heard.counts.false):.1f} an hour" if recordings else ""
+        right, wrong, _, false = (100 * count / heard.words for count in heard.counts)
+        return f"{right:.1f} ({wrong + false:.1f})"
+
+    rows = [[name, *(cell(own[task]) for task in tasks)] for name, own in table.items()]
+    usual = [own for name, own in table.items() if name.endswith("dB")]
+    delays = (Listening([each for own in usual for each in own[task]], 0).delays for task in tasks)
+    rows.append(["delay: median, 95%", *("{:.2f} s, {:.2f} s".format(*own) for own in delays)])
+    print_table("Percent heard (wrong or extra), and false words", ["Room", *tasks], rows)
+
+
+def print_strings(corpora):
+    with open(corpora / "strings" / "dev.csv", encoding="utf-8") as file:
+        rows, model = list(csv.DictReader(file)), recognizer.load("digits")
+    found = (model.recognize_sequence(corpora / "strings" / row["path"]) for row in rows)
+    said = [row["words"].split() for row in rows]
+    errors = [
+        edits([own.word for own in words], own) for words, own in zip(found, said, strict=True)
     ]
+    cells = sum(errors), sum(map(len, said)), np.count_nonzero(errors), len(rows)
+    print_table("Digit strings", ["Errors", "Words", "Wrong strings", "Strings"], [cells])
 
 
-def chunk_row(model: Recognizer, stream: np.ndarray) -> Row:
-    sizes = (37, 160, 1023, RATE, len(stream))
-    runs = [list(Listener(model, RATE, rejected=True).listen(chunks(stream, n))) for n in sizes]
-    same = bool(runs[0]) and all(run == runs[0] for run in runs)
-    what = f"Results in chunks of {', '.join(f'{size:,}' for size in sizes)} samples"
-    return what, "identical" if same else "different"
-
-
-def noise_row(name: str, models: dict[str, Recognizer], scenes: Iterable[np.ndarray]) -> Row:
-    listeners = {task: Listener(model, RATE) for task, model in models.items()}
-    counts = dict.fromkeys(models, 0)
-    for scene in chain([np.zeros(5 * RATE, np.float32)], scenes):
-        for task, listener in listeners.items():
-            counts[task] += len(listener.feed(scene))
-    counts = {task: count + len(listeners[task].flush()) for task, count in counts.items()}
-    figure = ", ".join(f"{task} {count}" for task, count in counts.items())
-    return f"Words in an hour of {name}", figure
-
-
-def resident_megabytes(model: Recognizer, stream: np.ndarray, hours: int) -> list[float]:
-    """Return this process's peak memory after each hour of a looped stream."""
-    listener, seconds, peaks = Listener(model, RATE), cycle(chunks(stream, RATE)), []
-    for _ in range(hours):
-        for second in islice(seconds, 3600):
-            listener.feed(second)
+def live_cost(model, talk, minutes):
+    """Return the percent of a core, the slowest chunk, and the peak memory early and at the end."""
+    listener, size, slowest, peaks = Listener(model, RATE), RATE // 20, 0, []
+    chunks, began = (
+        cycle(np.split(talk[: len(talk) // size * size], len(talk) // size)),
+        time.process_time(),
+    )
+    for _ in range(minutes):
+        for chunk in islice(chunks, 60 * RATE // size):
+            before = time.perf_counter()
+            listener.feed(chunk)
+            slowest = max(slowest, time.perf_counter() - before)
         peaks.append(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)  # Linux gives kB.
-    return peaks
+    share = (time.process_time() - began) / (60 * minutes)
+    return (
+        f"{100 * share:.2f}%",
+        f"{1000 * slowest:.0f} ms",
+        f"{peaks[len(peaks) // 10]:.0f} MB, then {peaks[-1]:.0f} MB",
+    )
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("corpora", type=Path)
-    parser.add_argument("--recipe", default="accurate")
-    parser.add_argument("--model", action="append", default=[], metavar="TASK=FILE")
-    parser.add_argument("--hours", type=int, default=10, help="of audio for the memory figure")
+def print_cost(args, fresh):
+    model, rows = recognizer.train(own_takes(args[0], "arabic", 0)[0], jobs=1), []
+    for copies, minutes in (1, 60), (25, 5):
+        words = (
+            replace(w, name=f"{w.name} {n}") for n in range(copies) for w in model.acoustics.words
+        )
+        larger = replace(model, acoustics=model.acoustics.with_words(words))
+        talk = sound(args, "talk")[: 180 * RATE]
+        rows.append([len(larger.words), minutes, *fresh.apply(live_cost, (larger, talk, minutes))])
+    header = [
+        "Words",
+        "Minutes",
+        "Of a core",
+        "Slowest chunk",
+        "Peak memory, at a tenth and the end",
+    ]
+    print_table("Constant talk, in chunks of 50 ms", header, rows)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpora", type=Path, help="the folder that corpora/README.md describes")
+    parser.add_argument("work", type=Path, help="a folder for two Debian packages")
+    parser.add_argument("--sections", nargs="+", choices=SECTIONS, default=SECTIONS)
+    parser.add_argument("--seeds", type=positive, default=3)
+    parser.add_argument("--jobs", type=positive)
     options = parser.parse_args()
-    given = dict(text.partition("=")[::2] for text in options.model)
-    if not given.keys() <= set(TASKS) or options.hours < 2:
-        parser.error(f"TASK is one of {', '.join(TASKS)}, and --hours is at least 2")
-
-    # Memory is measured in a process that starts now, before this one's peak has grown.
-    with get_context("spawn").Pool(1) as fresh:
-        boiler = read(options.corpora / "noise" / "boiler.flac")
-        rng, models, rows = np.random.default_rng(SEED), {}, []
-        for task in TASKS:
-            folder = options.corpora / task
-            model = models[task] = (
-                recognizer.load(given[task])
-                if task in given
-                else recognizer.train(folder / "train.csv", options.recipe)
-            )
-            takes = corpora.load(folder / "dev.csv").utterances
-            clips = [(takes[i].word, read(takes[i].path)) for i in rng.permutation(len(takes))]
-            rows += word_rows(task, model, *word_stream(clips, boiler, rng))
-            stream, spoken = word_stream(clips, boiler, rng, level=False)
-            rows += word_rows(f"{task}, clips at their own levels", model, stream, spoken)[:1]
-        minute = stream[: 60 * RATE].copy()
-        rows.sort(key=lambda row: row[0].partition(",")[0], reverse=True)
-        rows.append(chunk_row(model, minute))
-        steady = islice(cycle(chunks(boiler, RATE)), 3600)
-        rows.append(noise_row("the boiler", models, steady))
-        rows.append(noise_row("the boiler, changing level", models, noise_scenes(60, rng, boiler)))
-        rows.append(noise_row("synthetic noises and clicks", models, noise_scenes(60, rng)))
-        first, *_, last = fresh.apply(resident_megabytes, (model, minute, options.hours))
-    figure = f"{first:.1f} MB, then {last:.1f} MB"
-    rows.append((f"Peak memory after 1 and {options.hours} hours", figure))
-
-    print("| Measure | Result |\n|---|---|")
-    for cells in rows:
-        print("|", " | ".join(cells), "|")
+    args, seeds = (options.corpora, options.work), range(options.seeds)
+    print_machine()
+    if "cost" in options.sections:  # In a process that starts before this one's peak has grown.
+        with get_context("spawn").Pool(1) as fresh:
+            print_cost(args, fresh)
+    jobs = {
+        "own": (own_voice, product(("digits", "arabic"), range(SPEAKERS), seeds)),
+        "wake": (wake_word, product(WAKE_WORDS, seeds)),
+        "shipped": (shipped, [("commands",)]),
+    }
+    wanted = (jobs[name] for name in options.sections if name in jobs)
+    if work := [partial(job, args, *own) for job, each in wanted for own in each]:
+        sound(args, "an hour of talk"), sound(args, "music and noise")  # Unpack them only once.
+        with ProcessPoolExecutor(options.jobs) as pool:
+            print_rooms([future.result() for future in list(map(pool.submit, work))])
+    if "strings" in options.sections:
+        print_strings(options.corpora)
 
 
 if __name__ == "__main__":

@@ -55,3 +55,23 @@ def with_clicks(take, seconds=1.0):
 def clipped(take, decibels=20):
     gain = 10 ** (decibels / 20)
     return changed(take, lambda samples, _: (samples * gain / np.abs(samples).max()).clip(-1, 1))
+
+
+def broken(take, seconds, share=0.5):
+    """Return a take with a break in it, so far along."""
+    samples, rate = trimmed(take)
+    before, after = np.split(samples.copy(), [round(share * len(samples))])
+    fade = np.linspace(0, 1, rate // 100, dtype="f")
+    before[-len(fade) :] *= fade[::-1]
+    after[: len(fade)] *= fade
+    return in_a_room(take, [before, np.zeros(round(seconds * rate)), after], rate, take.word)
+
+
+def edits(found, said):
+    """Return how many words must be changed, added or dropped to turn one list into the other."""
+    row = list(range(len(said) + 1))
+    for count, word in enumerate(found, 1):
+        before, row = row, [count]
+        for at, wanted in enumerate(said):
+            row.append(min(before[at] + (word != wanted), before[at + 1] + 1, row[at] + 1))
+    return row[-1]

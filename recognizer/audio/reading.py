@@ -4,8 +4,9 @@ import io
 import os
 import stat
 import wave
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import accumulate, takewhile
 
 import numpy as np
 
@@ -24,6 +25,7 @@ from recognizer.audio.samples import (
     to_full_scale,
 )
 from recognizer.audio.sources import Source, name_of, open_source
+from recognizer.errors import AudioError
 
 # No 16-bit file of this size can pass the limit on length, so the short cut need not check that.
 SMALL_FILE_BYTES = 2 * MIN_RATE * MAX_SECONDS
@@ -51,6 +53,16 @@ def sample_rate(source: Source) -> int:
         return decoder.rate
 
 
+def seconds_up_to(source: Source, most: float) -> float:
+    """Return a recording's length, or at least ``most`` if it is longer. Unreadable, it has 0."""
+    with suppress(AudioError), _opened(source) as decoder:
+        if decoder.frames is not None:
+            return decoder.frames / decoder.rate
+        lengths = accumulate(len(block) / decoder.rate for block in decoder.blocks(0))
+        return max(takewhile(lambda seconds: seconds < 2 * most, lengths), default=0)
+    return 0
+
+
 def stream(source: Source, rate: int | None = None) -> tuple[int, Iterator[np.ndarray]]:
     """Return the rate, and mono float32 blocks of at most 0.1 s, of a recording of any length.
 
@@ -72,6 +84,21 @@ def stream(source: Source, rate: int | None = None) -> tuple[int, Iterator[np.nd
     # A generator that has started closes the file even if it is dropped before its first block.
     blocks = rate_then_blocks()
     return next(blocks), blocks
+
+
+def gathered(blocks: Iterable[np.ndarray], count: int = 100) -> Iterator[np.ndarray]:
+    """Join so many of a file's blocks at a time, which is quicker to work through."""
+    waiting: list[np.ndarray] = []
+    try:
+        for block in blocks:
+            if len(waiting) == count:
+                yield np.concatenate(waiting)
+                waiting = []
+            waiting.append(block)
+    except AudioError:  # What came before the damage still counts.
+        yield np.concatenate([np.zeros(0, np.float32), *waiting])
+        raise
+    yield np.concatenate([np.zeros(0, np.float32), *waiting])
 
 
 @contextmanager

@@ -24,7 +24,7 @@ Sheet = Annotated[
 
 
 def _print_text(report: "Report") -> None:
-    from recognizer.evaluation.reports import summary
+    from recognizer.evaluation.reports import listening, summary
 
     print(common.printable(summary.subject(report)))
     for line in summary.warnings(report):
@@ -38,6 +38,11 @@ def _print_text(report: "Report") -> None:
         print_table(*summary.tallies(kind, tallies), limit=LISTED)
     print_table(*summary.confusions(report), limit=LISTED)
     print_table(*summary.thresholds(report))
+    if report.listening:
+        print(f"\n{listening.title(report.listening)}")
+        for name, value, detail in listening.figures(report.listening):
+            print(f"{name}: {value} ({detail})")
+        print_table(*listening.thresholds(report.listening))
 
 
 def _deliver(report: "Report", as_json: bool, page: str | None, sheet: str | None) -> None:
@@ -80,6 +85,7 @@ def evaluate(
     \b
     Example:
       recognizer evaluate words.model test.csv --report report.html
+      recognizer evaluate words.model kitchen.flac
     """
     import recognizer
 

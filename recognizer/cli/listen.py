@@ -4,6 +4,7 @@ import json
 import os
 import signal
 from collections.abc import Iterator
+from contextlib import nullcontext
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -15,10 +16,8 @@ from recognizer.outputs import LABELS, check_outputs, write_output
 if TYPE_CHECKING:
     import numpy as np
 
-Pause = Annotated[
-    float | None,
-    typer.Option(metavar="SECONDS", help="The quiet that ends a word: 0.1 to 5, 0.3 by default."),
-]
+    from recognizer.recognition.results import Result
+
 Rate = Annotated[
     int | None,
     typer.Option(metavar="HZ", help="The rate of raw 16-bit mono PCM on standard input."),
@@ -37,7 +36,21 @@ def listen(
         ),
     ] = None,
     as_json: common.Json = False,
-    pause: Pause = None,
+    wake: Annotated[
+        str | None,
+        typer.Option(metavar="WORD", help="Let other words count only just after this one."),
+    ] = None,
+    awake: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="For how long they do: 5 by default.")
+    ] = None,
+    run: Annotated[
+        str | None,
+        typer.Option(metavar="COMMAND", help="Run this for each word, with it as last argument."),
+    ] = None,
+    pause: Annotated[
+        float | None,
+        typer.Option(metavar="SECONDS", help="Allow a break this long within a word: 0.1 to 5."),
+    ] = None,
     rate: Rate = None,
     device: Annotated[
         str | None, typer.Option(metavar="NAME", help="The microphone's number or name.")
@@ -54,55 +67,78 @@ def listen(
     ] = None,
     threshold: common.Thresholds = None,
 ) -> None:
-    """Print each word as it is spoken, with pauses between words. Ctrl-C stops.
+    """Print each word as it is spoken. Ctrl-C stops.
 
     \b
     Example:
       recognizer listen commands
+      recognizer listen commands --wake go --run notify-send
       recognizer listen commands session.flac --labels session.txt
     """
     from recognizer.audio import stream
+    from recognizer.audio.reading import gathered
     from recognizer.corpora.audacity import is_track
-    from recognizer.listening.listener import Listener
+    from recognizer.listening.actions import Actions
+    from recognizer.listening.listener import AWAKE_SECONDS, Listener
     from recognizer.listening.microphone import open_microphone
-    from recognizer.listening.segmenter import PAUSE_SECONDS
 
     if device is not None and audio is not None:
         raise ParameterError("--device picks a microphone, so it does not go with AUDIO")
+    if awake is not None and wake is None:
+        raise ParameterError("--awake needs --wake")
+    # A command's output must not get among the lines of JSON.
+    actions = None if run is None else Actions(run, _note, 2 if as_json else None)
     recognizer = common.open_model(model, threshold)
     if audio is None:
-        rate, blocks = open_microphone(device, rate, lambda: common.say("note: audio was dropped"))
+        rate, blocks = open_microphone(device, rate, lambda: _note("audio was dropped"))
     else:
         rate, blocks = stream(audio, rate)
+    if is_file := bool(audio and os.path.isfile(audio)):
+        blocks = gathered(blocks)
     # A file can be heard again, so an earlier track waits for the end, where an equal one passes.
-    if labels is not None and not (audio and os.path.isfile(audio) and is_track(labels)):
+    if labels is not None and not (is_file and is_track(labels)):
         check_outputs([(labels, LABELS)], [model, audio])
-    pause = PAUSE_SECONDS if pause is None else pause
     listener = Listener(
-        recognizer, rate, pause_seconds=pause, rejected=rejected, any_sound=any_sound
+        recognizer,
+        rate,
+        pause_seconds=pause,
+        rejected=rejected,
+        any_sound=any_sound,
+        wake=wake,
+        awake_seconds=AWAKE_SECONDS if awake is None else awake,
     )
     track = bytearray()
     endings: list[BaseException] = []
     earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        if audio is None:
-            common.say("Listening. Ctrl-C stops.")
-        for result in listener.listen(_until_stopped(blocks, endings)):
-            if labels is not None and result.word is not None:
-                word = common.printable(result.word)
-                track += f"{result.start:.6f}\t{result.end:.6f}\t{word}\n".encode()
-            result.path = audio
-            when = "" if result.word else f" at {result.start:.2f}-{result.end:.2f} s"
-            if as_json:
-                print(json.dumps(result.to_dict(top), allow_nan=False), flush=True)
-            else:
-                print(common.describe(result) + when, flush=True)
-    finally:
-        signal.signal(signal.SIGTERM, earlier)
-        if labels is not None:
-            write_output(labels, LABELS, bytes(track))
-    if endings:
-        raise endings[0]
+    with actions or nullcontext():
+        try:
+            if audio is None:
+                common.say("Listening. Ctrl-C stops.")
+            for result in listener.listen(_until_stopped(blocks, endings)):
+                if labels is not None and result.word is not None:
+                    word = common.printable(result.word)
+                    track += f"{result.start:.6f}\t{result.end:.6f}\t{word}\n".encode()
+                result.path = audio
+                print(_line(result, as_json, top), flush=True)
+                if actions and result.word is not None:
+                    actions(result)
+        finally:
+            signal.signal(signal.SIGTERM, earlier)
+            if labels is not None:
+                write_output(labels, LABELS, bytes(track))
+        if endings:
+            raise endings[0]
+
+
+def _note(message: str) -> None:
+    common.say(f"note: {message}")
+
+
+def _line(result: "Result", as_json: bool, top: int | None) -> str:
+    if as_json:
+        return json.dumps(result.to_dict(top), allow_nan=False)
+    when = "" if result.word else f" at {result.start:.2f}-{result.end:.2f} s"
+    return common.describe(result) + when
 
 
 def _until_stopped(

@@ -23,7 +23,7 @@ def serve(
     ] = None,
     threshold: common.Thresholds = None,
 ) -> None:
-    """Offer a model to Home Assistant, as a Wyoming speech-to-text service.
+    """Offer a model to Home Assistant, as a Wyoming service for speech-to-text and wake words.
 
     \b
     Example:

@@ -12,12 +12,17 @@ from recognizer.errors import CorpusError
 from recognizer.labels import label
 from recognizer.utterance import NOT_WORDS, Utterance
 
+LAYOUT = "Audacity"
 LABEL_LINE = re.compile(rb"(\xef\xbb\xbf)?\s*\d+([.,]\d+)? *\t *\d+([.,]\d+)?\s")
+
+
+class NoTrack(CorpusError):
+    """A recording was given as a corpus, and has no labels beside it."""
 
 
 def audacity(folders: Sequence[Folder], files: Sequence[str]) -> tuple[Listing, list[str]]:
     """List the files that have a track, and return those that are left for their names to label."""
-    listing, free, by_name = Listing("Audacity", []), set(files), defaultdict(list)
+    listing, free, by_name = Listing(LAYOUT, []), set(files), defaultdict(list)
     tracks = [(f, [name for name in f.others if is_track(f.join(name))]) for f in folders]
     for file in files if any(names for _, names in tracks) else ():
         by_name[stem(os.path.basename(file))].append(file)
@@ -61,11 +66,11 @@ def one_track(path: str) -> Listing:
         tracks = (other for other in folder.others if stem(other) in (name, stem(name)))
         track = next((other for other in tracks if is_track(folder.join(other))), None)
         if track is None:
-            raise CorpusError(f"{path}: a recording, not a corpus; give a folder or a manifest")
+            raise NoTrack(f"{path}: a recording, not a corpus; give a folder or a manifest")
         recording = folder.join(name)
     else:
         track, recording = name, _only(_recordings(folder, name, alone=True), path)
-    listing = Listing("Audacity", [])
+    listing = Listing(LAYOUT, [])
     _add_labels(listing, folder.join(track), recording)
     return listing
 

@@ -3,12 +3,21 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
 from recognizer import corpora
+from recognizer.audio.reading import seconds_up_to
 from recognizer.corpora import Utterance
+from recognizer.corpora.audacity import NoTrack
 from recognizer.evaluation.outcomes import Answer, outcomes_of, size_ranges, word_sizes
+from recognizer.evaluation.recordings import (
+    LONG_SECONDS,
+    Listening,
+    listened_to_file,
+    long_recordings,
+)
 from recognizer.evaluation.report import Comparison, Report
 from recognizer.parallel import Progress, Threads, no_progress, open_workers
 from recognizer.recognition.model import Recognizer, in_batches, load
@@ -31,12 +40,24 @@ def _test(
 
 def _cautions(model: Recognizer, clips: Sequence[Utterance]) -> tuple[str, ...]:
     seen = Seen(model.training)
+    if not clips:
+        return ()
     if not seen.clip_count:
         return ("the model has no record of its training clips, so an overlap cannot be ruled out",)
     if not seen.speaker_count or any(clip.is_word and not clip.speaker for clip in clips):
         side = "some test clips" if seen.speaker_count else "the training clips"
         return (f"{side} name no speaker, so the same people may be in training and test",)
     return ()
+
+
+def _listed(source: corpora.CorpusSource, split: str | None, pattern: str | None) -> corpora.Corpus:
+    try:
+        return corpora.load(source, split, purpose="test", pattern=pattern)
+    except NoTrack:
+        if seconds_up_to(path := os.fspath(cast(str, source)), LONG_SECONDS) <= LONG_SECONDS:
+            raise
+    note = f"{path}: has no label track, so it is taken to hold none of the words"
+    return corpora.Corpus((Utterance(path, "_unknown_"),), path, "one recording", notes=(note,))
 
 
 def evaluate(
@@ -51,15 +72,20 @@ def evaluate(
 ) -> Report:
     """Recognize every clip of a corpus, or of its official test part, and count the errors.
 
+    Recordings with a label track, and long ones of no word, are also listened to whole.
     A clip that cannot be read raises nothing: it is an error, and is named in ``unreadable``.
     """
     if isinstance(model, Recognizer):
         name = f"a model of {len(model.words):,} words"
     else:
         name, model = os.fspath(model), load(model)
-    listed = corpora.load(corpus, split, purpose="test", pattern=pattern).spelled(model.words)
-    clips, answers, fingerprints, rates = listed.utterances, [], [], []
+    listed = _listed(corpus, split, pattern).spelled(model.words)
+    (labelled, clips), answers, rates = long_recordings(listed), [], []
+    fingerprints, recordings = [np.zeros(0, np.int64)], []
     with open_workers(jobs, scheduler) as workers:
+        for recording in workers.map(listened_to_file, labelled, model):
+            recordings.append(recording)
+            progress("Listening", len(recordings), len(labelled))
         for answered, prints, own_rates in workers.map(
             _test, in_batches(clips, BATCH_CLIPS), model
         ):
@@ -70,7 +96,8 @@ def evaluate(
     outcomes = outcomes_of(model, clips, answers, np.concatenate(fingerprints))
     cautions = *_cautions(model, clips), *filter(None, [listed.case_clash(model.words)])
     read, sizes = listed.summary(rates), size_ranges(word_sizes(model))
-    return Report(outcomes, listed.name, name, listed.notes, cautions, read, sizes)
+    listening = Listening(recordings, model.decision.threshold) if recordings else None
+    return Report(outcomes, listed.name, name, listed.notes, cautions, read, sizes, listening)
 
 
 def compare(
@@ -85,7 +112,7 @@ def compare(
     progress: Progress = no_progress,
 ) -> Comparison:
     """Evaluate two models on the same clips, and test whether their errors differ by chance."""
-    listed, reports = corpora.load(corpus, split, purpose="test", pattern=pattern), []
+    listed, reports = _listed(corpus, split, pattern), []
     for place, given in ("the first model", first), ("the second model", second):
         report = evaluate(given, listed, jobs=jobs, scheduler=scheduler, progress=progress)
         reports.append(replace(report, model=place) if isinstance(given, Recognizer) else report)

@@ -13,6 +13,7 @@ import numpy as np
 from recognizer.corpora.corpus import counted, some
 from recognizer.evaluation import statistics
 from recognizer.evaluation.outcomes import Outcome, Tally
+from recognizer.evaluation.recordings import Listening
 from recognizer.evaluation.rejection import Rejection
 
 
@@ -34,6 +35,7 @@ class Measures:
     read: str = ""  # The corpus's layout, words, takes, speakers and sample rates.
     # The least and the most states a word, and Gaussians a state, in the models that were tested.
     sizes: Mapping[str, tuple[int, int]] = field(default_factory=dict)
+    listening: Listening | None = None  # Of the long recordings, if there are any.
 
     def each(self) -> Sequence[Measures]:
         """Return every model or setting that was tested on these clips."""
@@ -89,8 +91,10 @@ class Measures:
 
     @cached_property
     def unreadable(self) -> list[str]:
-        """One line for each clip that could not be read."""
-        return [outcome.error for outcome in self.outcomes if outcome.error]
+        """One line for each clip or long recording that could not be read."""
+        lines = [outcome.error for outcome in self.outcomes if outcome.error]
+        recordings = self.listening.recordings if self.listening else ()
+        return lines + [own.error for own in recordings if own.error and own.error not in lines]
 
     @cached_property
     def missing_labels(self) -> dict[str, int]:
@@ -173,8 +177,8 @@ class Measures:
                 f"{lacking} {counted(len(missing), 'label')} ({some(missing)}): "
                 f"{sum(missing.values()):,} {of_all}, counted as errors"
             )
-        if self.unreadable:
-            lines.append(f"{len(self.unreadable):,} {of_all} could not be read, counted as errors")
+        if unread := sum(bool(outcome.error) for outcome in self.outcomes):
+            lines.append(f"{unread:,} {of_all} could not be read, counted as errors")
         return lines
 
     def to_dict(self) -> dict[str, Any]:
@@ -200,4 +204,5 @@ class Measures:
             "rejection": self.rejection.to_dict(),
             "calibration_error": self.calibration_error,
             "calibration": [each._asdict() for each in self.calibration],
+            "listening": self.listening and self.listening.to_dict(),
         }

@@ -28,6 +28,13 @@ def wilson(successes: int, trials: int) -> tuple[float, float]:
     return float(low), float(high)
 
 
+def poisson_limit(count: int) -> float:
+    """Return the upper end of the exact 95% interval for the mean behind a count of rare events."""
+    from scipy.special import gammaincinv
+
+    return float(gammaincinv(count + 1, 0.975))
+
+
 def clustered(successes: np.ndarray, trials: np.ndarray) -> tuple[float, float]:
     """Return a 95% interval for a proportion whose trials come in groups, such as speakers.
 

@@ -18,6 +18,27 @@ def cosines(bands: int, count: int) -> np.ndarray:
     return (basis / np.linalg.norm(basis, axis=0)).astype(np.float32)
 
 
+def compressed(
+    power: np.ndarray, energy: np.ndarray, peak: np.ndarray, top: np.ndarray, front_end: FrontEnd
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the bands' levels, and the matrix that turns them into cepstra.
+
+    By frame: its mean ``energy``, the ``peak`` of that around it, and the ``top`` of any band.
+    """
+    floor = top * np.float32(10 ** (-front_end.dynamic_range_db / 10)) + LEAST_POWER
+    masking = energy * np.float32(10 ** (-front_end.masking_db / 10))
+    levels = np.maximum(power, np.maximum(floor, masking)[:, None])
+    if front_end.normalize:
+        levels *= (1 / peak)[:, None]
+    np.log(levels, out=levels)
+    if front_end.compression:  # Gentler than a logarithm on the valleys, which noise fills.
+        levels *= np.float32(front_end.compression)
+        np.exp(levels, out=levels)
+        levels -= 1
+    scale = np.float32(DECIBELS_A_NEPER / (front_end.compression or 1))
+    return levels, cosines(front_end.bands, front_end.width) * scale
+
+
 def cepstra(power: np.ndarray, ragged: Ragged, front_end: FrontEnd) -> np.ndarray:
     """Return (frames, ``front_end.width``) MFCCs. Each clip is normalised on its own."""
     if front_end.noise_subtraction:
@@ -29,18 +50,8 @@ def cepstra(power: np.ndarray, ragged: Ragged, front_end: FrontEnd) -> np.ndarra
 
     energy = power @ np.full(front_end.bands, 1 / front_end.bands, np.float32)
     peak = ragged.max(energy) + LEAST_POWER
-    gain = 1 / peak if front_end.normalize else np.ones_like(peak)
-    floor = ragged.max(power) * np.float32(10 ** (-front_end.dynamic_range_db / 10)) + LEAST_POWER
-    masking = energy * np.float32(10 ** (-front_end.masking_db / 10))
-    levels = np.maximum(power, np.maximum(ragged.spread(floor), masking)[:, None])
-    levels *= ragged.spread(gain)[:, None]
-    np.log(levels, out=levels)
-    if front_end.compression:  # Gentler than a logarithm on the valleys, which noise fills.
-        levels *= np.float32(front_end.compression)
-        np.exp(levels, out=levels)
-        levels -= 1
-    scale = np.float32(DECIBELS_A_NEPER / (front_end.compression or 1))
-    values = levels @ (cosines(front_end.bands, front_end.width) * scale)
+    tops = ragged.spread(peak), ragged.spread(ragged.max(power))
+    values = np.matmul(*compressed(power, energy, *tops, front_end))
 
     if front_end.mean_subtraction:
         loud = (energy >= ragged.spread(peak * np.float32(0.01))).astype(np.float32)

@@ -50,6 +50,11 @@ def librosa_filters(front_end: FrontEnd) -> tuple[np.ndarray, np.ndarray]:
 _scratch = lru_cache(tempfile.TemporaryDirectory)
 
 
+def hann(size: int) -> np.ndarray:
+    """Return the periodic window, under which an offset stays in the first two bins."""
+    return np.hanning(size + 1)[:-1].astype(np.float32)
+
+
 @dataclass(frozen=True, eq=False)
 class Filterbank:
     """A front end whose rate is settled, with the filters that turn its spectra into bands."""
@@ -74,7 +79,7 @@ class Filterbank:
 
     @cached_property
     def window(self) -> np.ndarray:
-        return np.hanning(self.front_end.window + 1)[:-1].astype(np.float32)
+        return hann(self.front_end.window)
 
     @cached_property
     def matrix(self) -> np.ndarray:

@@ -48,6 +48,18 @@ def _cleaned(audio: Audio, front_end: FrontEnd) -> tuple[np.ndarray, float]:
     return samples, skipped / audio.rate
 
 
+def bin_power(samples: np.ndarray, firsts: np.ndarray, window: np.ndarray) -> np.ndarray:
+    """Return the power spectra of the frames that start at some of the float32 samples."""
+    size = len(window)
+    frames = np.ndarray((max(len(samples) - size + 1, 0), size), np.float32, samples, 0, (4, 4))
+    frames = frames[firsts]
+    frames *= window
+    # With "forward" scaling numpy stays in float32, and is several times as fast.
+    bins = np.abs(np.fft.rfft(frames, norm="forward"))
+    bins *= bins
+    return bins
+
+
 def _transform(
     clips: list[tuple[np.ndarray, float, float, float]], filterbank: Filterbank
 ) -> Iterator[Spectrum]:
@@ -58,14 +70,9 @@ def _transform(
     ragged = Ragged.of(lengths // hop + 1)
     firsts = np.cumsum(lengths + size) - lengths - size // 2
     starts = ragged.spread(firsts) + ragged.positions * hop
-    windows = np.ndarray((len(joined) - size + 1, size), np.float32, joined, 0, (4, 4))
     power, step = np.empty((len(starts), front_end.bands), np.float32), BLOCK_SAMPLES // size
     for first in range(0, len(starts), step):
-        frames = windows[starts[first : first + step]]
-        frames *= window
-        # With "forward" scaling numpy stays in float32, and is several times as fast.
-        bins = np.abs(np.fft.rfft(frames, norm="forward"))
-        bins *= bins
+        bins = bin_power(joined, starts[first : first + step], window)
         np.matmul(bins, filters, out=power[first : first + step])
     for clip, (first, stop) in zip(clips, pairwise(ragged.bounds.tolist()), strict=True):
         yield Spectrum(power[first:stop], *clip[1:])

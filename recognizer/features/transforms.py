@@ -19,6 +19,7 @@ from recognizer.ragged import Ragged
 MFCC, ENCODER, WHISPER, LEARNED = "mfcc", "encoder", "whisper", "learned"
 PRETRAINED = ENCODER, WHISPER
 MOST_REACH = 1000  # Frames
+DELTA_STEPS = -2, -1, 0, 1, 2
 
 
 def surest(streams: Container[str]) -> str:
@@ -103,5 +104,5 @@ def deltas(front_end: FrontEnd, mean: np.ndarray, deviation: np.ndarray) -> Laye
     taps = np.array([[0, 0, 1, 0, 0], [0, -1, 0, 1, 0], [1, 0, -2, 0, 1]])[: 1 + front_end.deltas].T
     weight = np.kron(taps, np.diag(1 / deviation)[:, : front_end.cepstra])
     bias = -np.tile(mean, len(taps)) @ weight
-    at = offsets(front_end, -2, -1, 0, 1, 2)
+    at = offsets(front_end, *DELTA_STEPS)
     return Layers([Layer(at, weight.astype(np.float32), bias.astype(np.float32))])

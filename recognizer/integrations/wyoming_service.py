@@ -1,33 +1,31 @@
-"""A Wyoming speech-to-text service, which Home Assistant can use. It needs the `serve` extra.
+"""A Wyoming speech-to-text and wake word service, for Home Assistant. It needs the `serve` extra.
 
 The package's server reads whatever length a client announces and waits for ever, so connections
 are handled here, with the package's events and framing.
 """
 
 import asyncio
-import io
-import wave
 from collections.abc import AsyncIterator, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 from typing import cast
 
-from wyoming.asr import Transcribe, Transcript
+from wyoming.asr import Transcribe
 from wyoming.audio import AudioChunk, AudioStart, AudioStop
 from wyoming.error import Error
 from wyoming.event import Event, async_read_event, async_write_event
-from wyoming.info import AsrModel, AsrProgram, Attribution, Describe, Info
+from wyoming.info import AsrModel, AsrProgram, Attribution, Describe, Info, WakeModel, WakeProgram
 from wyoming.ping import Ping, Pong
+from wyoming.wake import Detect
 
 from recognizer import __version__
-from recognizer.audio.samples import Refusal, check_format
+from recognizer.audio.samples import Refusal
 from recognizer.errors import RecognizerError
+from recognizer.integrations.wyoming_requests import Request, Transcription, Waking
 from recognizer.recognition.model import Recognizer
 from recognizer.recognition.results import Result
 
 MAX_CLIENTS = 64
-MAX_SECONDS = 30
-MAX_AUDIO_BYTES = 8 << 20
 MAX_EVENT_BYTES = 2 << 20
 IDLE_SECONDS = 60.0
 THREADS = 2
@@ -45,49 +43,25 @@ class _BoundedReader:
         return await self._reader.readexactly(size)
 
 
-class _Recording:
-    """One request's audio. Every chunk states its format, so none is taken from AudioStart."""
-
-    def __init__(self) -> None:
-        self._format: tuple[int, int, int] | None = None
-        self._pcm = bytearray()
-
-    def add(self, chunk: AudioChunk) -> None:
-        stated = rate, width, channels = chunk.rate, chunk.width, chunk.channels
-        if not all(type(number) is int for number in stated) or not 1 <= width <= 4:
-            raise Refusal("rate, width and channels must be whole numbers, and width 1 to 4")
-        check_format(rate, channels)
-        if self._format not in (None, stated):
-            raise Refusal("the audio changed format within a request")
-        room = min(MAX_AUDIO_BYTES, MAX_SECONDS * rate * width * channels)
-        if len(self._pcm) + len(chunk.audio) > room:
-            raise Refusal(f"too long: the limit is {MAX_SECONDS} s and {MAX_AUDIO_BYTES >> 20} MB")
-        self._format = stated
-        self._pcm += chunk.audio
-
-    def recognize(self, model: Recognizer) -> Result:
-        rate, width, channels = self._format or (1, 1, 1)
-        if not (frames := len(self._pcm) // (width * channels)):
-            return Result(reason="no audio")
-        buffer = io.BytesIO()
-        with wave.open(buffer, "wb") as file:
-            file.setparams((channels, width, rate, frames, "NONE", ""))
-            file.writeframes(memoryview(self._pcm)[: frames * width * channels])
-        return model.recognize(buffer.getvalue())
-
-
 def _info(model: Recognizer, name: str, languages: Sequence[str]) -> Info:
     """Home Assistant lists an installed program under the languages of its installed models."""
-    maker = Attribution(name="word-recognizer", url="")
-    offered = AsrModel(name, maker, True, f"{len(model.words)} words", None, list(languages))
-    about = "Recognizes single spoken words"
-    return Info(
-        asr=[AsrProgram(f"recognizer ({name})", maker, True, about, __version__, [offered])]
+    maker, codes = Attribution(name="word-recognizer", url=""), list(languages)
+    program = f"recognizer ({name})", maker, True, "Recognizes single spoken words", __version__
+    offered = AsrModel(name, maker, True, f"{len(model.words)} words", None, codes)
+    # Its voice detector misses short words, and gain control and noise reduction change them.
+    speech_to_text = AsrProgram(
+        *program,
+        [offered],
+        requires_external_vad=False,
+        prefers_auto_gain_enabled=False,
+        prefers_noise_reduction_enabled=False,
     )
+    wake_words = [WakeModel(word, maker, True, word, None, codes, word) for word in model.words]
+    return Info(asr=[speech_to_text], wake=[WakeProgram(*program, wake_words)])
 
 
 class Service:
-    """Answers each request with the word that ``recognize`` gives, or with an empty transcript.
+    """Answers each request as soon as it hears a word.
 
     ``on_result`` hears of every answer, and ``on_refusal`` of why a client was turned away.
     """
@@ -140,33 +114,44 @@ class Service:
                 await _send(Error(str(cause), "refused").event(), writer)
 
     async def _converse(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        recording, task = _Recording(), cast(asyncio.Task, asyncio.current_task())
+        request: Request = Transcription(self._model)
+        task = cast(asyncio.Task, asyncio.current_task())
         while message := await _receive(reader):
             self._clients[task] = self._clients.pop(task)
             if isinstance(message, AudioChunk):
-                recording.add(message)
+                if request.add(message):
+                    await self._answer(request, False, writer)
             elif isinstance(message, Ping):
                 await _send(Pong(message.text).event(), writer)
+            elif isinstance(message, Detect):
+                request = Waking(self._model, message.names or ())
             elif Describe.is_type(message.type):
                 await _send(self._info.event(), writer)
-            elif Transcribe.is_type(message.type) or AudioStart.is_type(message.type):
-                recording = _Recording()
+            elif Transcribe.is_type(message.type):
+                request = Transcription(self._model)
+            elif AudioStart.is_type(message.type):
+                request = request.again()
             elif AudioStop.is_type(message.type):
-                loop = asyncio.get_running_loop()
-                result = await loop.run_in_executor(self._pool, recording.recognize, self._model)
-                recording = _Recording()
-                await _send(Transcript(result.word or "").event(), writer)
-                self._on_result(result)
+                await self._answer(request, True, writer)
+                request = request.again()
             await asyncio.sleep(0)  # Reading from a full buffer gives no other client a turn.
 
+    async def _answer(self, request: Request, last: bool, writer: asyncio.StreamWriter) -> None:
+        loop = asyncio.get_running_loop()
+        for event, result in await loop.run_in_executor(self._pool, request.hear, last):
+            await _send(event, writer)
+            self._on_result(result)
 
-async def _receive(reader: asyncio.StreamReader) -> AudioChunk | Ping | Event | None:
+
+async def _receive(reader: asyncio.StreamReader) -> AudioChunk | Detect | Ping | Event | None:
     """Return the next event, parsed if its data is used, or None at the end."""
     try:
         async with asyncio.timeout(IDLE_SECONDS):
             event = await async_read_event(reader)
         if event and AudioChunk.is_type(event.type):
             return AudioChunk.from_event(event)
+        if event and Detect.is_type(event.type):
+            return Detect([str(name) for name in Detect.from_event(event).names or ()])
         if event and Ping.is_type(event.type):
             return Ping(str(Ping.from_event(event).text or "").encode(errors="replace").decode())
     except (AttributeError, KeyError, TypeError, RecursionError):  # The package checks no field.

@@ -1,27 +1,34 @@
 """Recognize the words of a stream as it arrives."""
 
-from collections.abc import Iterable, Iterator
+import math
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from recognizer.audio.samples import Refusal, check_format, named
-from recognizer.listening.noises import why_noise
-from recognizer.listening.segmenter import LONGEST_SOUND_SECONDS, PAUSE_SECONDS, Segment, Segmenter
+from recognizer.errors import ParameterError
+from recognizer.listening.pauses import BetweenPauses
+from recognizer.listening.segmenter import PAUSE_SECONDS, check_pause
+from recognizer.listening.spotter import Spotter
+from recognizer.models.recursions import without_compiling
 from recognizer.recognition.model import Recognizer
 from recognizer.recognition.results import Result
 
-TOO_LONG = f"over {LONGEST_SOUND_SECONDS:g} s of sound with no pause"
+AWAKE_SECONDS = 5.0
+LIVE_SECONDS = 1  # A shorter chunk may come from a microphone, which cannot wait for numba to load.
 
 
 class Listener:
-    """Finds words spoken with pauses between them, in mono samples at ``rate``.
+    """Finds a model's words in mono samples at ``rate``. One listener follows one stream.
 
-    A quiet stretch shorter than ``pause_seconds`` is part of a word. Results carry times from the
-    start of the stream. Only accepted words are returned, unless ``rejected`` asks for every sound.
-    Clicks and bursts of noise are rejected whatever the model says, unless ``any_sound`` is set.
-    One listener follows one stream; many can share a model.
+    Results carry times from the start of the stream. Only accepted words are returned, unless
+    ``rejected`` asks for every sound. A word may hold a break of ``pause_seconds``, or as long a
+    one as its takes did. With ``any_sound`` a click or a hiss can be a word. With ``wake``, other
+    words count only if they start within ``awake_seconds`` of that one. ``on_doubt`` hears of every
+    word that was weighed and rejected.
     """
 
     def __init__(
@@ -29,28 +36,48 @@ class Listener:
         model: Recognizer,
         rate: int,
         *,
-        pause_seconds: float = PAUSE_SECONDS,
+        pause_seconds: float | None = None,
         rejected: bool = False,
         any_sound: bool = False,
+        wake: str | None = None,
+        awake_seconds: float = AWAKE_SECONDS,
+        on_doubt: Callable[[Result], None] = lambda result: None,
     ) -> None:
         try:
             check_format(rate, 1)
         except Refusal as cause:
             raise named("stream", cause) from None
-        self._model, self._rate, self._any_sound = model, rate, any_sound
-        self._pause_seconds, self._rejected = pause_seconds, rejected
-        self._segmenter = Segmenter(rate, pause_seconds)
+        if pause_seconds is not None:
+            check_pause(pause_seconds)
+        if not awake_seconds > 0:
+            raise ParameterError(f"the time awake must be over 0 s, not {awake_seconds:g}")
+        self._rate, self._rejected, self._awake_seconds = rate, rejected, awake_seconds
+        self._wake = None if wake is None else model.words[model.index(wake)]
+
+        def finder() -> Spotter | BetweenPauses:
+            if model.decision.spotting and not any_sound:
+                return Spotter(model, rate, pause_seconds or 0, rejected, on_doubt)
+            return BetweenPauses(model, rate, pause_seconds or PAUSE_SECONDS, any_sound, on_doubt)
+
+        self._new_finder, self._finder = finder, finder()
+        self._awake_until = -math.inf
 
     def feed(self, samples: Any) -> list[Result]:
         """Take the next chunk, of any length, and return the words that it completes.
 
         Samples are floats or integers at any gain, with shape (n,) or (n, 1).
         """
-        return self._recognize(self._segmenter.feed(_checked(samples)))
+        samples = _checked(samples)
+        live = len(samples) < LIVE_SECONDS * self._rate
+        with without_compiling() if live else nullcontext():
+            return self._counted(self._finder.feed(samples))
 
     def flush(self) -> list[Result]:
-        """End the stream and return its last word. The next chunk starts a new one at time 0."""
-        return self._recognize(self._segmenter.flush())
+        """End the stream and return its last words. The next chunk starts a new one at time 0."""
+        with without_compiling():
+            results = self._counted(self._finder.finish())
+        self._finder, self._awake_until = self._new_finder(), -math.inf
+        return results
 
     def listen(self, chunks: Iterable[Any]) -> Iterator[Result]:
         """Feed every chunk and flush, yielding each word as soon as it is known."""
@@ -58,22 +85,19 @@ class Listener:
             yield from self.feed(chunk)
         yield from self.flush()
 
-    def _recognize(self, segments: list[Segment]) -> list[Result]:
-        results = map(self._result, segments)
-        return [result for result in results if self._rejected or result.word is not None]
+    def _counted(self, results: list[Result]) -> list[Result]:
+        woken = map(self._after_wake, results)
+        return [result for result in woken if self._rejected or result.word is not None]
 
-    def _result(self, segment: Segment) -> Result:
-        if segment.endless:
-            return Result(reason=TOO_LONG, start=round(segment.start, 3), end=round(segment.end, 3))
-        result = self._model.recognize(
-            segment.samples, self._rate, pause_seconds=self._pause_seconds
-        )
-        if not self._any_sound and (reason := why_noise(segment, self._rate)):
-            result = replace(result, word=None, reason=reason, confidence=0.0)
-        start, end = segment.start, segment.end
-        if result.start is not None and result.end is not None:
-            start, end = segment.origin + result.start, segment.origin + result.end
-        return replace(result, start=round(start, 3), end=round(end, 3))
+    def _after_wake(self, result: Result) -> Result:
+        if self._wake is None or result.word is None or result.start is None or result.end is None:
+            return result
+        if result.word == self._wake:
+            self._awake_until = result.end + self._awake_seconds
+        elif result.start > self._awake_until:
+            reason = f"{result.word!r}, but not within {self._awake_seconds:g} s of {self._wake!r}"
+            return replace(result, word=None, reason=reason)
+        return result
 
 
 def _checked(samples: Any) -> np.ndarray:

@@ -47,6 +47,12 @@ class Segment(NamedTuple):
         return not len(self.samples)
 
 
+def check_pause(seconds: float) -> None:
+    if not LEAST_PAUSE_SECONDS <= seconds <= MOST_PAUSE_SECONDS:
+        allowed = f"{LEAST_PAUSE_SECONDS:g} to {MOST_PAUSE_SECONDS:g} s"
+        raise ParameterError(f"the pause must be {allowed}, not {seconds:g}")
+
+
 def _level(power: np.ndarray, floor: np.ndarray) -> np.ndarray:
     """Return how many times the floor each frame is, on average over the bands."""
     return (power / floor).sum(axis=1) / power.shape[1]
@@ -56,11 +62,7 @@ class Segmenter:
     """Feed it mono float samples. It holds ``LONGEST_SOUND_SECONDS`` and a pause at most."""
 
     def __init__(self, rate: int, pause_seconds: float = PAUSE_SECONDS) -> None:
-        if not LEAST_PAUSE_SECONDS <= pause_seconds <= MOST_PAUSE_SECONDS:
-            raise ParameterError(
-                f"the pause must be {LEAST_PAUSE_SECONDS:g} to {MOST_PAUSE_SECONDS:g} s, "
-                f"not {pause_seconds:g}"
-            )
+        check_pause(pause_seconds)
         self._rate, self._hop = rate, round(rate * FRAME_SECONDS)
         self._pause = round(pause_seconds / FRAME_SECONDS)
         self._margin = min(round(MARGIN_SECONDS / FRAME_SECONDS), self._pause)

@@ -12,8 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from recognizer.errors import ParameterError
-from recognizer.models._engine import jit, kernels, scaled
+from recognizer.models._engine import jit, kernels, passing, scaled
 from recognizer.models._engine.graph import Graph, Tiles
+from recognizer.models._engine.jit import without_compiling as without_compiling
 from recognizer.models._engine.lanes import WIDTH
 
 # Smaller posteriors become zero: their products would be denormal, which is slow.
@@ -130,3 +131,44 @@ def viterbi(graph: Graph, emissions: np.ndarray, bounds: np.ndarray) -> Paths:
     run = kernels.viterbi.uncompiled if whole else kernels.viterbi
     run(tiles, flat, stride, spans, pointers, *out)
     return out
+
+
+class Steps(NamedTuple):
+    """What a ``Loop`` knows after each frame. Frames count from the start of the stream."""
+
+    scores: np.ndarray  # Of the best path that is outside the graph after the frame.
+    left: np.ndarray  # The state that this path has just left, or -1 if it was outside already,
+    entered: np.ndarray  # and the frame at which it had entered.
+    leader: np.ndarray  # The state of the best path of all, or -1 if that is outside,
+    open_from: np.ndarray  # and the frame at which it entered; else the next frame.
+    best: np.ndarray  # Its score.
+
+
+class Loop:
+    """Viterbi over a stream, in which a path may enter a graph and leave it any number of times.
+
+    Frames outside the graph score 0, so emissions are log ratios to whatever lies between passes.
+    """
+
+    def __init__(self, graph: Graph) -> None:
+        self._graph, self.frames, self._rest = graph, 0, 0.0
+        self._tokens = np.array([[-np.inf], [0.0]]).repeat(len(graph.start), axis=1)
+
+    def advance(self, emissions: np.ndarray) -> Steps:
+        """Take the next (frames, columns) emissions."""
+        graph, out = self._graph, np.empty((len(emissions), len(Steps._fields)))
+        flat, stride, _ = _checked(graph, emissions, np.array([0, len(emissions)]))
+        whole = _uncompiled_tiles(graph, len(emissions))
+        tiles = whole or graph.diagonals
+        lattices = np.zeros((2, 2 * len(tiles.columns) + 2 * tiles.width))
+
+        def last_tokens() -> np.ndarray:
+            return lattices[:, tiles.width + (~self.frames & 1) * len(tiles.columns) :]
+
+        last_tokens()[:, : tiles.states] = self._tokens
+        run = passing.advance.uncompiled if whole else passing.advance
+        run(tiles, flat, stride, self.frames, self._rest, *lattices, out)
+        self.frames += len(out)
+        self._tokens = last_tokens()[:, : tiles.states]
+        self._rest = out[-1, 0] if len(out) else self._rest
+        return Steps(out[:, 0], *out[:, 1:-1].T.astype(np.int64), out[:, -1])

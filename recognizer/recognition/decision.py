@@ -13,8 +13,9 @@ from recognizer.features.endpoints import FAULTS, SILENT, Speech
 from recognizer.features.transforms import ENCODER
 from recognizer.fitted import PLAIN_CUES, Rules
 from recognizer.recognition.scoring import UNKNOWN, Scores
+from recognizer.recognition.spotting import Spotting
 
-SEVERAL = "seems to hold several words; use `listen` for those"
+SEVERAL = "seems to hold several words"
 SLOW_SECONDS = 0.2  # These two only choose the reason that is given.
 CLIPPED_SHARE = 0.05
 
@@ -51,19 +52,21 @@ class Decision:
     word_thresholds: Mapping[str, float] = field(default_factory=dict)
     rules: Rules = field(default_factory=Rules)
     weights: Mapping[str, float] = field(default_factory=lambda: PLAIN_CUES)  # Of the cues.
+    spotting: Spotting | None = None  # Only a model with an encoder has it.
 
     def evidence(self, scores: Scores) -> np.ndarray:
         return np.sum([weight * scores.cues[name] for name, weight in self.weights.items()], axis=0)
 
-    def _not_unknown(self, scores: Scores) -> np.ndarray:
+    def not_unknown(self, scores: Scores) -> np.ndarray:
         if UNKNOWN not in scores.cues:
             return np.ones(len(scores.first))
         return logistic(self.rules.unknown_slope * (self.rules.unknown_lead - scores.cues[UNKNOWN]))
 
+    def odds(self, scores: Scores) -> np.ndarray:
+        return self.slope * self.evidence(scores) + self.offset
+
     def confidence(self, scores: Scores) -> np.ndarray:
-        return logistic(self.slope * self.evidence(scores) + self.offset) * self._not_unknown(
-            scores
-        )
+        return logistic(self.odds(scores)) * self.not_unknown(scores)
 
     def threshold_for(self, word: str) -> float:
         return self.word_thresholds.get(word, self.threshold)
@@ -82,26 +85,32 @@ class Decision:
             (scores.cues.get(f"{ENCODER} stray", 0) > self.rules.stray_share)
             & ((loud - spoken) * frame_seconds > self.rules.stray_seconds),
             speech.clipped_seconds,
-            self._not_unknown(scores) < 0.5,
+            self.not_unknown(scores) < 0.5,
             *speech.seconds(scores.first, scores.stop, frame_seconds),
         )
         return map(Heard, *(column.tolist() for column in columns))
 
+    def doubt(self, word: str, confidence: float, is_unknown: bool) -> str | None:
+        """Return why a confidence is not enough for a word, or None if it is."""
+        if confidence >= (threshold := self.threshold_for(word)):
+            return None
+        if is_unknown:
+            return "sounds like a take that was saved as `_unknown_`"
+        return f"not sure of any word: confidence {confidence:.3f} is under {threshold:.3f}"
+
     def verdict(self, heard: Heard, word: Word, allowed_pause: float) -> tuple[str | None, float]:
         """Return why the best word is rejected, or None, and the confidence to report."""
-        rules, threshold = self.rules, self.threshold_for(word.name)
+        rules = self.rules
         if heard.fault:
             return FAULTS[heard.fault], 0.0
         pause = max(word.pause_seconds + rules.spare_pause_seconds, allowed_pause)
         if heard.has_more or heard.pause_seconds > pause:
             return SEVERAL, 0.0
-        if heard.confidence >= threshold:
-            return None, heard.confidence
-        if heard.is_unknown:
-            return "sounds like a take that was saved as `_unknown_`", heard.confidence
+        doubt = self.doubt(word.name, heard.confidence, heard.is_unknown)
+        if not doubt or heard.is_unknown:
+            return doubt, heard.confidence
         if heard.loud_seconds > rules.long_share * word.seconds + SLOW_SECONDS:
             return SEVERAL, heard.confidence
-        doubt = f"not sure of any word: confidence {heard.confidence:.3f} is under {threshold:.3f}"
         if heard.clipped_seconds > CLIPPED_SHARE * heard.loud_seconds:
             doubt += "; the recording is clipped, so lower the microphone's gain"
         return doubt, heard.confidence

@@ -17,6 +17,7 @@ from recognizer.models.emissions.composite import Streams
 from recognizer.models.emissions.gaussian import GaussianMixture
 from recognizer.recognition.acoustics import Acoustics, Stream
 from recognizer.recognition.decision import Decision
+from recognizer.recognition.spotting import Spotting
 from recognizer.recognition.validation import MIXTURE_PARTS, validate
 
 VERSION = 2
@@ -54,6 +55,7 @@ def take_apart(
                 keys = (f"{name}.{group}.{part}" for part in MIXTURE_PARTS)
                 tensors.update(zip(keys, emissions.parts[name].arrays, strict=True))
     entries = [{k: getattr(word, k) for k in ("name", "states", *WORD_SIZES)} for word in words]
+    spotting = decision.spotting and decision.spotting.to_dict()
     description = {
         "format": VERSION,
         "front_end": asdict(acoustics.front_end),
@@ -61,7 +63,7 @@ def take_apart(
         "words": entries[: len(acoustics.words)],
         "unknown": entries[len(acoustics.words) :],
         "edges": acoustics.edges._asdict(),
-        "decision": asdict(decision) | {"rules": decision.rules._asdict()},
+        "decision": vars(decision) | {"rules": decision.rules._asdict(), "spotting": spotting},
         "training": {key: value for key, value in training.items() if key not in UNSAVED},
     }
     tensors = {
@@ -109,6 +111,7 @@ def assemble(description: Description, tensors: Tensors) -> Parts:
         Edges(**description["edges"]),
         tuple(words("unknown", sum(entry["states"] for entry in description["words"]))),
     )
-    rules = Rules(**description["decision"]["rules"])
-    decision = Decision(**description["decision"] | {"rules": rules})
+    stored = description["decision"]
+    spotting = stored.get("spotting") and Spotting.from_dict(stored["spotting"])
+    decision = Decision(**stored | {"rules": Rules(**stored["rules"]), "spotting": spotting})
     return acoustics, decision, dict(description["training"])

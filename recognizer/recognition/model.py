@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from recognizer.audio import Audio
+from recognizer.decoding.loop import WordLoop
 from recognizer.errors import AudioError, ParameterError
 from recognizer.features.endpoints import Speech, find_speech, speech_in
 from recognizer.features.settings import FrontEnd
@@ -30,7 +31,8 @@ from recognizer.recognition.acoustics import Acoustics
 from recognizer.recognition.clips import Clip, path_of, read_clip
 from recognizer.recognition.decision import Decision
 from recognizer.recognition.results import Result
-from recognizer.recognition.scoring import score
+from recognizer.recognition.scoring import Scores, score
+from recognizer.recognition.sequences import SpokenWord, word_loop, words_in
 
 BATCH_CLIPS = 128
 BATCH_FRAMES = 8192
@@ -135,6 +137,21 @@ class Recognizer:
         result.path = path_of(clip)
         return result
 
+    def recognize_sequence(
+        self, clip: Clip, rate: int | None = None, *, threshold: float | None = None
+    ) -> list[SpokenWord]:
+        """Return the words of a clip that holds several of them, with or without pauses.
+
+        A clip of other speech gives none. With a ``threshold``, each word is judged alone.
+        """
+        with one_blas_thread():
+            speech = self.speech(clip, rate)
+            return words_in(speech, self.acoustics, self.decision, self._loop, threshold)
+
+    @cached_property
+    def _loop(self) -> WordLoop:
+        return word_loop(self.acoustics, self.decision)
+
     def recognize_many(
         self,
         clips: Iterable[Clip],
@@ -169,9 +186,16 @@ class Recognizer:
         self, speech: Speech, word: str | None = None, pause_seconds: float = 0
     ) -> list[Result]:
         """Score trimmed clips, and accept or reject each one's best word."""
+        return self.results(speech, self.scores(speech), word, pause_seconds)
+
+    def scores(self, speech: Speech) -> Scores:
+        features = self.acoustics.features(speech.power, speech.ragged)
+        return score(self.acoustics, self.decision.rules, features, speech.ragged)
+
+    def results(
+        self, speech: Speech, scores: Scores, word: str | None = None, pause_seconds: float = 0
+    ) -> list[Result]:
         acoustics, decision = self.acoustics, self.decision
-        features = acoustics.features(speech.power, speech.ragged)
-        scores = score(acoustics, decision.rules, features, speech.ragged)
         table, clamped = scores.log_likelihoods, None if word is None else self.index(word)
         measured = decision.measure(speech, scores, self.front_end.frame_seconds)
         columns = table, table.argmax(axis=1).tolist(), log_sum(table).tolist(), measured

@@ -5,18 +5,20 @@ Without an encoder both start from defaults, and move as far as held-out takes c
 
 from __future__ import annotations
 
+import json
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from recognizer import fitted
+from recognizer import fitted, shipped
 from recognizer.features.transforms import surest
 from recognizer.parallel import Workers
 from recognizer.recognition.acoustics import Acoustics
 from recognizer.recognition.decision import Decision, logistic
 from recognizer.recognition.model import Recognizer
 from recognizer.recognition.scoring import score
+from recognizer.recognition.spotting import Spotting
 from recognizer.training.examples import OTHER_WORD, Clips
 from recognizer.training.selection import HeldOut, Selection
 
@@ -88,7 +90,9 @@ def fitted_decision(acoustics: Acoustics, selection: Selection) -> Decision:
     # The cue "size" stands for a word's length, whatever number of states the user asks for.
     usual = [size.states for size in selection.sizes()]
     offset += slope * weights["size"] * float(np.log(usual / acoustics.states.sizes).mean())
-    return Decision(slope, offset, threshold, {}, fitted.ENCODER_RULES, weights)
+    spotting = json.loads((shipped.folder("models") / "spotting.json").read_bytes())
+    rules = fitted.ENCODER_RULES
+    return Decision(slope, offset, threshold, {}, rules, weights, Spotting.from_dict(spotting))
 
 
 def with_own_threshold(model: Recognizer, selection: Selection) -> Recognizer:

@@ -23,7 +23,7 @@ from recognizer.training.bottleneck import Bottleneck, learning_rates
 from recognizer.training.calibration import calibrate, fitted_decision, with_own_threshold
 from recognizer.training.copies import with_copies
 from recognizer.training.dataset import read_dataset
-from recognizer.training.examples import Clips, join, realign
+from recognizer.training.examples import NOISE, Clips, join, realign
 from recognizer.training.focusing import focused
 from recognizer.training.mmi import train_mmi
 from recognizer.training.pretrained import with_encoders
@@ -39,6 +39,10 @@ WHISPER_COPIES = 100  # In all: each costs Whisper fifty times what it costs our
 
 def _sample(clips: Clips) -> Clips:
     return clips.select(np.arange(0, len(clips.words), 1 + len(clips.words) // 32))
+
+
+def _room(clips: Clips) -> np.ndarray:
+    return clips.power[clips.ragged.spread(clips.words == NOISE)]
 
 
 def _blank(selection: Selection, sizes: list[WordSize], chunks: list, encoder: str) -> Acoustics:
@@ -97,7 +101,9 @@ class _Training:
             copies = min(copies, WHISPER_COPIES / self.takes)
         plan = (SURROUNDINGS, min(40 / self.takes, 0.5) + SURROUNDED_SHARE), (MILD, copies)
         seed = int(self.rng.integers(1 << 32))
-        examples = list(self.workers.keep(with_copies, self.clips, self.blank, plan, seed))
+        room = np.concatenate(list(self.workers.map(_room, self.clips)))
+        room = room if len(room) and not os.environ.get("NOROOM") else None
+        examples = list(self.workers.keep(with_copies, self.clips, self.blank, plan, seed, room))
         self.trainer = BaumWelch(self.workers, examples, self.rng, copies)
 
     def grow(self, acoustics: Acoustics, sizes: list[int]) -> Acoustics:

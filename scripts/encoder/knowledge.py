@@ -73,7 +73,8 @@ def of_student(weights, speech, no_speech, rng):
         own = outputs(power, ragged)
         spoken.append(own[~faint & (own[:, -1] < 0.3)])
         quiet.append(own[faint])
-    batches = variation.Batches(speech, [own.ragged.lengths for own in speech], no_speech, seed=0)
+    lengths = [own.ragged.lengths for own in speech]
+    batches = variation.Batches(speech, lengths, no_speech, variation.QUIET, seed=0)
     for piece in batches.draw(VARIED_CLIPS):
         power, rows = batches.clip(*piece)
         power, rows = (

@@ -78,7 +78,7 @@ def read(path):
     with av.open(str(path), format=path.suffix[1:]) as file:
         frames = list(file.decode(audio=0))
     samples = np.concatenate([frame.to_ndarray()[0] for frame in frames])
-    return audio.from_samples(samples, frames[0].sample_rate)
+    return audio.Audio(samples * np.float32(2**-15), frames[0].sample_rate)
 
 
 def packaged(packages, pattern, folder):

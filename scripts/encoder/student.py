@@ -1,22 +1,34 @@
 """Train the built-in encoder's network. PyTorch gives the gradients, and only here."""
 
+from typing import NamedTuple
+
 import numpy as np
 import torch
 from common import say
 from torch.nn import functional
 
-from encoder.variation import SILENCE, UNKNOWN, Batches
+from encoder.variation import BUSY, QUIET, SILENCE, UNKNOWN, Batches, Room
 from recognizer.features.encoders import small
 from recognizer.training.optimiser import Optimiser
 
 FILTERS, WIDTH, INNER = (32, 64), 192, 256
-CLIPS, PEAK_RATE, MOMENTUM, WEIGHT_DECAY = 96, 0.012, 0.9, 0.05
+CLIPS, MOMENTUM, WEIGHT_DECAY = 96, 0.9, 0.05
 SILENCE_WEIGHT = 0.3
 RANKING_WEIGHT, TEMPERATURE, GROUPS = 0.5, 0.1, 2
 # How much more often than its length a source is heard: more for many voices, less for few words.
 EMPHASIS = {"an4": 1.5, "orders": 2, "ktuberling": 1.5, "qabcs": 1.5, "hedgewars": 1.5}
 EMPHASIS |= {"phrases": 0.5, "flite": 0.5, "gcin": 0.6, "asterisk": 0.7, "tuxpaint": 0.8}
 LEAST_FRAMES = 45  # A shorter piece is drawn as often as one of this length.
+
+
+class Round(NamedTuple):
+    name: str
+    steps: int
+    peak_rate: float
+    room: Room
+
+
+ROUNDS = Round("quiet", 5800, 0.012, QUIET), Round("busy", 5000, 0.007, BUSY)
 
 
 def random_weights(bands, outputs):
@@ -32,7 +44,7 @@ def random_weights(bands, outputs):
     for name, (inputs, size, gain) in shapes.items():
         weights[f"{name}.weight"] = torch.randn(inputs, size) * gain / inputs**0.5
         weights[f"{name}.bias"] = torch.zeros(size)
-    return {name: tensor.requires_grad_() for name, tensor in weights.items()}
+    return {name: tensor.numpy() for name, tensor in weights.items()}
 
 
 def forward(weights, patches, steps):
@@ -76,16 +88,18 @@ def loss_of(outputs, targets, known):
     return pointing + RANKING_WEIGHT * ranking
 
 
-def train(speech, targets, no_speech, steps, keep):
-    """Call ``keep`` with the weights now and then, and at the end."""
+def train(speech, targets, no_speech, plan, earlier, keep):
+    """Go on from the ``earlier`` weights, if any. Call ``keep`` now and then, and at the end."""
     torch.manual_seed(0)
     torch.set_flush_denormal(True)
     chances = [np.maximum(s.ragged.lengths, LEAST_FRAMES) * EMPHASIS.get(s.name, 1) for s in speech]
-    batches, size = Batches(speech, chances, no_speech, seed=0), targets[0].shape[1]
-    weights, losses = random_weights(len(batches.narrow), size), []
-    arrays = {name: tensor.detach().numpy() for name, tensor in weights.items()}
+    batches = Batches(speech, chances, no_speech, plan.room, seed=ROUNDS.index(plan))
+    size, steps, losses = targets[0].shape[1], plan.steps, []
+    arrays = earlier or random_weights(len(batches.narrow), size)
+    weights = {name: torch.from_numpy(array).requires_grad_() for name, array in arrays.items()}
     optimiser = Optimiser(list(arrays.values()), MOMENTUM, WEIGHT_DECAY)
-    for rate in PEAK_RATE * np.interp(np.arange(steps) / steps, [0, 0.01, 0.2, 1], [0.1, 1, 1, 0]):
+    shares = np.interp(np.arange(steps) / steps, [0, 0.01, 0.2, 1], [0.1, 1, 1, 0])
+    for rate in plan.peak_rate * shares:
         patches, ragged, rows = batches.batch(pieces := batches.draw(CLIPS))
         own = (targets[source][at.clip(0)] for (source, _), at in zip(pieces, rows, strict=True))
         wanted, rows = np.concatenate(list(own)).astype("f"), np.concatenate(rows)

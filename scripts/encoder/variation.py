@@ -1,5 +1,7 @@
 """Batches for the student: the teacher's clips in other voices, rooms and microphones."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import fft
 
@@ -28,10 +30,17 @@ LINE = Augmentation.none(
     band_limit_share=0.12,
     codec_share=0.04,
 )
-# How often each is behind the voice, and how many decibels under it.
-BACKGROUNDS = {"noise": (0.2, 2, 30), "music": (0.12, 4, 25), "talk": (0.13, 8, 28)}
 NARROW_SHARE, NO_SPEECH_SHARE, BREAK_SHARE, KNOCK_SHARE = 0.28, 0.04, 0.06, 0.06
 SILENCE, UNKNOWN = -1, -2  # In place of a row of the targets.
+
+
+class Room(NamedTuple):
+    backgrounds: dict  # How often each is behind the voice, and how many decibels under it.
+    stream_share: float  # Of the clips: they have as much background around them as in a stream.
+
+
+QUIET = Room({"noise": (0.2, 2, 30), "music": (0.12, 4, 25), "talk": (0.13, 8, 28)}, 0)
+BUSY = Room({"noise": (0.25, 0, 25), "music": (0.16, 3, 22), "talk": (0.27, 5, 25)}, 0.4)
 
 
 def _narrow():
@@ -99,7 +108,8 @@ def changed(samples, rng):
 class Batches:
     """Draws pieces by their ``chances``: one array for each of the ``speech`` sources."""
 
-    def __init__(self, speech, chances, no_speech, seed):
+    def __init__(self, speech, chances, no_speech, room, seed):
+        self.room = room
         self.speech, self.rng, self.narrow = speech, np.random.default_rng(seed), _narrow()
         self.pieces = [(at, index) for at, own in enumerate(speech) for index in range(len(own))]
         self.bounds = np.cumsum(np.concatenate(chances))
@@ -142,12 +152,17 @@ class Batches:
                 np.insert(power, at, knock, 0),
                 np.insert(rows, at, [SILENCE] * len(knock)),
             )
-        for name, (share, *decibels) in BACKGROUNDS.items():
+        if rng.random() < self.room.stream_share:
+            around = rng.integers(2, 18), rng.integers(12)
+            power = np.pad(power, (around, (0, 0)))
+            rows = np.pad(rows, around, constant_values=SILENCE)
+        onset = np.argmax(power.mean(axis=1) > 0.05)
+        for name, (share, *decibels) in self.room.backgrounds.items():
             if rng.random() < share:
                 gain = np.float32(level * 10 ** (-rng.uniform(*decibels) / 10))
                 power = power + gain * self.background(name, len(power))
                 if name == "talk":  # Until the voice starts, nothing says that this is not it.
-                    rows[: np.argmax(power.mean(axis=1) > 0.2)] = UNKNOWN
+                    rows[: max(onset - 3, 0)] = UNKNOWN
         return power, rows
 
     def over_a_line(self, power, ragged):

@@ -2,13 +2,13 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from listening_streams import noise_scenes
 from streams import RATE, WORDS, click, demo_model, hiss, join, speech, take
+from synthetic_noises import noise_scenes
 
 from recognizer import Listener, audio
 from recognizer.errors import AudioError, ParameterError
-from recognizer.listening.listener import TOO_LONG
 from recognizer.listening.noises import BURST, CLICK
+from recognizer.listening.pauses import TOO_LONG
 from recognizer.listening.segmenter import Segmenter
 
 

@@ -10,7 +10,7 @@ from recognizer import __version__, audio
 from recognizer.errors import AudioError
 from recognizer.evaluation.measures import Measures
 from recognizer.evaluation.outcomes import Outcome
-from recognizer.evaluation.reports import summary
+from recognizer.evaluation.reports import listening, summary
 from recognizer.features.settings import HIGHEST_CHOSEN_RATE
 from recognizer.outputs import REPORT, write_output
 from recognizer.recognition.clips import read_clip
@@ -76,7 +76,7 @@ def render_page(report: Measures) -> str:
         lstrip_blocks=True,
     )
     environment.filters["thousands"] = "{:,}".format
-    environment.globals["summary"] = summary
+    environment.globals.update(summary=summary, listening=listening)
     return environment.get_template("page.html").render(
         report=report,
         matrix=_matrix(report),

@@ -99,7 +99,7 @@ def thresholds(report: Measures) -> Table:
     header = ["threshold", "words rejected", "wrong word accepted", "others accepted"]
     points = (point for point in report.rejection.curve if point.threshold in LISTED_THRESHOLDS)
     rows = [[f"{point.threshold:g}", *map(percent, point[1:])] for point in points]
-    return Table("At other thresholds", header, rows)
+    return Table("At other thresholds", header, rows if report.total else [])
 
 
 def _size(report: Measures, name: str) -> str:

@@ -11,6 +11,7 @@ import numpy as np
 
 from recognizer.features.encoders import small, whisper
 from recognizer.features.encoders.regrid import retimed
+from recognizer.features.live import row_by_row
 from recognizer.features.settings import FrontEnd
 from recognizer.features.transforms import Bands, Transform
 from recognizer.ragged import Ragged
@@ -88,6 +89,16 @@ class Encoder(Transform):
 class SmallEncoder(Encoder):
     KIND, NETWORK = "small encoder", small.encoded
     STEP_SECONDS, LONGEST_SECONDS = small.STRIDE * small.HOP_SECONDS, 3600
+
+    def running(self) -> Callable[[np.ndarray], np.ndarray]:
+        """Return what turns one stream's band power, as it comes, into a frame for every step."""
+        network = small.Running(self._single)
+
+        def feed(power: np.ndarray) -> np.ndarray:
+            outputs = network.feed(row_by_row(power, self.to_density))
+            return on_sphere(row_by_row(outputs, self.projection) - self.centre)
+
+        return feed
 
 
 class WhisperEncoder(Encoder):

@@ -7,7 +7,9 @@ import os
 import threading
 import time
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -24,6 +26,7 @@ Stamp = np.ndarray
 
 _helpers: list[Callable[..., Any]] = []
 _uncompiled_seconds = 0.0
+_hurried = ContextVar("hurried", default=False)
 _creating, _entering = threading.Lock(), threading.RLock()
 _inside: set[int] = set()  # The threads that are in a kernel, and so may be compiling it
 
@@ -35,8 +38,20 @@ def worth_compiling(seconds: float) -> bool:
     cost of loading numba never costs over twice the best choice.
     """
     global _uncompiled_seconds
+    if _hurried.get():
+        return False
     _uncompiled_seconds += seconds
     return _uncompiled_seconds >= LOAD_SECONDS
+
+
+@contextmanager
+def without_compiling() -> Iterator[None]:
+    """Keep this thread's work uncompiled where it can be, so that it never waits for numba."""
+    token = _hurried.set(True)
+    try:
+        yield
+    finally:
+        _hurried.reset(token)
 
 
 def helper(function: Function) -> Function:

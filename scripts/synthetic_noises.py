@@ -1,51 +1,16 @@
-"""Seeded streams to measure listening on: words between pauses, and noise with no speech in it."""
+"""Seeded noise with no speech in it, to listen to."""
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator
 
 import numpy as np
+from rooms import RATE, looped
 
-RATE = 16_000
 SCENE_SECONDS = 60
 NOISES = ("white", "pink", "brown", "narrow", "hum")
 
 
-class Spoken(NamedTuple):
-    """A clip's label, and its place in a stream in samples."""
-
-    word: str
-    first: int
-    stop: int
-
-
 def rms(samples: np.ndarray) -> float:
     return float(samples.std())
-
-
-def looped(noise: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
-    """Return ``size`` samples of a recording, from anywhere in it, with an RMS of 1."""
-    return np.resize(np.roll(noise, -rng.integers(len(noise))), size) / np.float32(rms(noise))
-
-
-def word_stream(
-    clips: Sequence[tuple[str, np.ndarray]],
-    noise: np.ndarray,
-    rng: np.random.Generator,
-    level: bool = True,
-) -> tuple[np.ndarray, list[Spoken]]:
-    """Join clips with pauses of 0.4 to 3 s, and add noise 20 dB under them.
-
-    With ``level`` every clip is brought to one RMS. Otherwise 20 dB holds for the median clip.
-    """
-    usual = float(np.median([rms(samples) for _, samples in clips]))
-    parts, spoken, at = [], [], 0
-    for word, samples in clips:
-        pause = round(rng.uniform(0.4, 3) * RATE)
-        parts += [np.zeros(pause, np.float32), samples * (usual / rms(samples) if level else 1)]
-        spoken.append(Spoken(word, at + pause, at + pause + len(samples)))
-        at = spoken[-1].stop
-    stream = np.concatenate([*parts, np.zeros(RATE, np.float32)])
-    return stream + looped(noise, len(stream), rng) * (usual / 10), spoken
 
 
 def synthetic_noise(kind: str, size: int, rng: np.random.Generator) -> np.ndarray:
