@@ -44,8 +44,8 @@ class Search(NamedTuple):
     """How the decoder looks for words in a stream. It should miss none, and may find too many."""
 
     scale: float = 10  # Nats a frame, for a cosine that is 1 higher.
-    talk_handicap: float = 0.27  # In cosines. The best of many clusters is hard to beat,
-    silence_handicap: float = 0.05  # and noise makes a word's weak parts sound like silence.
+    talk_handicap: float = 0.33  # In cosines. The best of many clusters is hard to beat,
+    silence_handicap: float = 0.2  # and noise makes a word's weak parts sound like silence.
     worst_frame: float = 0.4  # What one masked frame can cost, in cosines.
     mfcc_weight: float = 0.035  # In cosines, for each nat by which a state's MFCCs lead.
     mfcc_handicap: float = 3  # In nats, as are the bounds of that lead. The lower one is mild,
@@ -108,36 +108,36 @@ class Confidence(NamedTuple):
 CONFIDENCES = {
     "encoder": Confidence(
         weights={
-            "encoder lead": 6.605,
-            "encoder weakest part": 3.758,
-            "encoder rival": 16.608,
-            "encoder stray": 1.516,
-            "encoder pace": -0.868,
-            "margin": 0.459,
-            "mfcc fit": 0.731,
-            "voice": -0.408,
-            "size": -2.295,
+            "encoder lead": 6.947,
+            "encoder weakest part": 3.794,
+            "encoder rival": 15.519,
+            "encoder stray": 1.435,
+            "encoder pace": -1.077,
+            "margin": 0.307,
+            "mfcc fit": 1.003,
+            "voice": -0.461,
+            "size": -2.219,
         },
-        slope=0.826,
-        offset=8.88,
-        threshold=0.952,
+        slope=0.814,
+        offset=8.942,
+        threshold=0.95,
     ),
     "whisper": Confidence(
         weights={
-            "whisper lead": 8.389,
-            "whisper weakest part": 1.637,
-            "whisper wrong part": 5.264,
-            "whisper rival": 17.281,
-            "whisper stray": 6.18,
-            "whisper pace": -0.647,
-            "margin": 0.143,
-            "mfcc fit": 1.386,
-            "voice": -0.758,
-            "size": -1.227,
+            "whisper lead": 7.4,
+            "whisper weakest part": 1.253,
+            "whisper wrong part": 2.975,
+            "whisper rival": 17.03,
+            "whisper stray": 4.14,
+            "whisper pace": -1.839,
+            "margin": 0.19,
+            "mfcc fit": 1.18,
+            "voice": -0.662,
+            "size": -3.524,
         },
-        slope=0.746,
-        offset=7.42,
-        threshold=0.941,
+        slope=0.795,
+        offset=13.18,
+        threshold=0.953,
     ),
 }
 # An encoder tells one word from several by itself, however long the pauses are.

@@ -29,12 +29,13 @@ HEARD_SHARE = 0.85  # Of the right finds: so many count as accepted while there 
 # What a missed word costs in each room, and what each kind of mistake does beside it.
 ROOMS = {"quiet": 2, "noise": 1, "clatter": 0.5, "music": 1, "far talk": 1, "near talk": 1}
 ROOMS |= {"run": 0.7, "after talk": 0.7}
-COSTS = {RIGHT: 1, WRONG: 3, OTHER_WORD: 2, FALSE: 4, PART: 0}
-FALSE_IN_TALK = 12
+COSTS = {RIGHT: 1, WRONG: 2, OTHER_WORD: 2, FALSE: 4, PART: 0}
+OTHER_WORD_IN_NOISE = 0.25  # Of that cost. There it cannot be told from a masked word.
+FALSE_IN_TALK = 10
 CROWD_SHARE = 0.3  # Of that cost, for a model of many voices: talk really holds its words.
 FALSE_AN_HOUR = 1  # In talk, which sets the threshold.
 SCREENED_SHARE = 0.003  # Of the words that the verifier would accept.
-UNITS, NETWORKS, DECAY, FOLDS = 12, 3, 30, 4
+UNITS, NETWORKS, DECAY, FOLDS = 24, 2, 20, 4
 # Another encoder's models have these in other units. The rest tell little, or only the corpus.
 UNUSED = {"fit", "stray", "size", "takes", "usual level", "encoder wrong part", "sound lately"}
 
@@ -108,6 +109,7 @@ class Finds:
     def costs(self):
         costs = np.array([COSTS[kind] for kind in self.kind], float)
         costs *= [ROOMS.get(room, FALSE_IN_TALK / COSTS[FALSE]) for room in self.room]
+        costs[(self.kind == OTHER_WORD) & (self.room != "quiet")] *= OTHER_WORD_IN_NOISE
         costs[(self.kind == FALSE) & (self.voice == "crowd")] *= CROWD_SHARE
         # A word with several chances needs only its last.
         word = np.where(self.right, self.stream * 1000 + self.said, -1)
@@ -153,13 +155,15 @@ def fit(finds):
         for least in np.arange(-6, 6, 0.05)
         if finds.count(talk[finds.stream] & (odds > least), finds.frame) <= allowed
     )
+    print(f"The threshold lies {least:.2f} from where the costs put it, in log odds.")
     usual = fitted.CONFIDENCES[ENCODER].threshold
     verifier, _ = fitted_judge(finds.cues, finds.right, costs)
     screen, early = fitted_judge(finds.first, finds.right, np.where(finds.right, 1, 0.3))
     enough = np.quantile(early[finds.right & (odds > least)], SCREENED_SHARE)
     report(finds, (odds > least) & (early > enough), early > enough)
-    verifier = shifted(verifier, np.log(usual / (1 - usual)) - least)
-    return Spotting(fitted.Search(), shifted(screen, -enough), verifier)
+    needed = np.log(usual / (1 - usual))
+    judges = shifted(screen, needed - enough), shifted(verifier, needed - least)
+    return Spotting(fitted.Search(), *judges)
 
 
 def report(finds, accepted, scored):

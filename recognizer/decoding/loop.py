@@ -51,7 +51,9 @@ class WordLoop:
             graph = _word_graph(word, costs, frames)
             graphs.append(replace(graph, columns=states.with_silence(index)[graph.columns]))
         self.graph = Graph.union(graphs)
-        self.words: list[int] = Ragged.of(2 * states.sizes).spread(np.arange(len(words))).tolist()
+        nodes = Ragged.of(2 * states.sizes)
+        self.words: list[int] = nodes.spread(np.arange(len(words))).tolist()
+        self.states_ahead = (nodes.spread(nodes.lengths) - nodes.positions - 1) // 2
 
 
 class Pass(NamedTuple):
@@ -66,17 +68,22 @@ class Pass(NamedTuple):
 class Decoder:
     """Follows one stream of emissions, each as a log ratio to the filler's.
 
-    A word is given out once the best path has held it for ``wait`` frames after its end. A later
-    best path may disagree, so it can overlap one that was given out before.
+    A word is given out as soon as the best path has it whole, and again once that path has held it
+    for ``wait`` frames after its end. A later best path may disagree, so words can overlap.
     """
 
     def __init__(self, loop: WordLoop, wait: int, longest: int) -> None:
-        self._loop, self._words, self._wait = Loop(loop.graph), loop.words, wait
+        self._loop, self._words, self._wait = (
+            Loop(loop.graph, loop.states_ahead < FINAL_STATES),
+            loop.words,
+            wait,
+        )
+        self._whole: list[bool] = (loop.states_ahead == 0).tolist()
         self._longest = longest  # In frames. Nothing older is remembered.
         # By frame, of the best path that is between words there: its score and its last word.
         self._scores: dict[int, float] = {0: 0.0}
         self._last: dict[int, Pass | None] = {0: None}
-        self._given = 0  # Where the last word that was given out stops.
+        self._given = Pass(-1, 0, 0, 0)  # The last word that was given out.
         self._best = deque([0.0], RECENT_FRAMES)
 
     @property
@@ -94,10 +101,12 @@ class Decoder:
             scores[now], last[now] = score, last[now - 1]
             if left >= 0 and entered in scores:
                 last[now] = Pass(self._words[left], entered, now, score - scores[entered])
-            newest, ended = last.get(open_from), last[now]
+            newest, ended, due = last.get(open_from), last[now], now - self._wait
             if leader >= 0 and ended and ended[:2] == (self._words[leader], open_from):
-                newest = ended  # A word need not wait for its own last states to fade.
-            if newest and self._given < newest.stop <= now - self._wait:
+                newest = ended  # A word need not wait for its own other paths to fade.
+            elif newest and newest.stop == now and self._whole[left]:
+                due = now if newest[:2] != self._given[:2] else due
+            if newest and self._given.stop < newest.stop <= due:
                 found += [(own, now) for own in self._new(newest)]
             if now >= self._longest:
                 del scores[now - self._longest], last[now - self._longest]
@@ -107,10 +116,18 @@ class Decoder:
         """Return the rest of the best path that has ended its last word."""
         return self._new(self._last[self._loop.frames])
 
-    def _new(self, newest: Pass | None) -> list[Pass]:
+    def path(self) -> list[Pass]:
+        """Return all that is remembered of that path, whatever was given out."""
+        return self._back(self._last[self._loop.frames], 0)
+
+    def _back(self, newest: Pass | None, after: int) -> list[Pass]:
         path = []
-        while newest and newest.stop > self._given:
+        while newest and newest.stop > after:
             path.append(newest)
             newest = self._last.get(newest.first)
-        self._given = path[0].stop if path else self._given
         return path[::-1]
+
+    def _new(self, newest: Pass | None) -> list[Pass]:
+        path = self._back(newest, self._given.stop)
+        self._given = path[-1] if path else self._given
+        return path

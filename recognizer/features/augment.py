@@ -5,7 +5,7 @@ All of it works on band power, where a changed copy costs about a microsecond a 
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -31,6 +31,8 @@ class Augmentation:
     expansion: float = 0.3  # Weak sounds get weaker or stronger, as through a gate or compressor.
     noise_share: float = 0.75
     snr_db: tuple[float, float] = (-3, 32)
+    # The band power of a recorded noise, which then stands in for made-up ones.
+    room: np.ndarray | None = field(default=None, compare=False, repr=False)
     reverb_share: float = 0.2
     band_limit_share: float = 0.2
     codec_share: float = 0.06  # Weak bands are dropped, as at a low bit rate.
@@ -42,7 +44,7 @@ class Augmentation:
     @classmethod
     def none(cls, **changes: Any) -> Augmentation:
         """Return settings that make only the given changes."""
-        zeros: dict[str, Any] = {f.name: 0 for f in fields(cls) if f.name != "snr_db"}
+        zeros: dict[str, Any] = {f.name: 0 for f in fields(cls) if f.type == "float"}
         return cls(**zeros | changes)
 
 
@@ -166,7 +168,11 @@ def _add_noise(power: np.ndarray, ragged: Ragged, how: Augmentation, draw: _Draw
     snr_db = np.where(draw.chosen(how.noise_share), draw.between(*how.snr_db), draw.between(45, 90))
     speech = 0.3 * ragged.max(power @ draw.ripples[0])  # A word's mean power, from its peak.
     level = ragged.spread(speech * 10 ** (-snr_db / 10))[:, None]
-    power += level * coloured_noise(ragged, power.shape[1], draw.rng)
+    if how.room is None:
+        power += level * coloured_noise(ragged, power.shape[1], draw.rng)
+    else:
+        rows = np.arange(len(power)) + draw.rng.integers(len(how.room))
+        power += level / how.room.sum(axis=1).mean() * how.room.take(rows, axis=0, mode="wrap")
 
 
 def _channel(hz: np.ndarray, rate: int, how: Augmentation, draw: _Draws) -> np.ndarray:

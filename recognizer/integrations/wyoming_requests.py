@@ -70,15 +70,19 @@ class Request(ABC):
         """Work through the audio so far. ``last`` says that no more will come."""
 
     @abstractmethod
-    def again(self) -> "Request":
+    def again(self, announced: bool) -> "Request":
         """Return a new request for the same thing."""
 
 
 class Transcription(Request):
-    """Is answered once: with its first word, as soon as that ends."""
+    """Is answered once: with its first word, as soon as that ends.
 
-    def __init__(self, model: Recognizer) -> None:
+    Audio that nothing announced may yet be given up, so it is answered only when it stops.
+    """
+
+    def __init__(self, model: Recognizer, announced: bool) -> None:
         super().__init__(model)
+        self._announced = announced
         self._rejection, self._began = Result(reason="no sound"), 0.0
 
     def add(self, chunk: AudioChunk) -> bool:
@@ -86,7 +90,7 @@ class Transcription(Request):
         enough = super().add(chunk)
         if self.seconds > MAX_SECONDS or self._bytes > MAX_AUDIO_BYTES:
             raise Refusal(f"too long: the limit is {MAX_SECONDS} s and {MAX_AUDIO_BYTES >> 20} MB")
-        return enough and not self._answered
+        return enough and self._announced and not self._answered
 
     def hear(self, last: bool) -> Answers:
         if self._answered:
@@ -101,8 +105,8 @@ class Transcription(Request):
         self._answered = last
         return [(Transcript("").event(), self._rejection)] * last
 
-    def again(self) -> Request:
-        return Transcription(self._model)
+    def again(self, announced: bool) -> Request:
+        return Transcription(self._model, announced)
 
 
 class Waking(Request):
@@ -126,5 +130,5 @@ class Waking(Request):
             return [(NotDetected().event(), Result(reason="no wake word was said"))]
         return answers
 
-    def again(self) -> Request:
+    def again(self, announced: bool) -> Request:
         return Waking(self._model, self._names)

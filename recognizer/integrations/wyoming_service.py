@@ -114,7 +114,7 @@ class Service:
                 await _send(Error(str(cause), "refused").event(), writer)
 
     async def _converse(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        request: Request = Transcription(self._model)
+        request: Request = Transcription(self._model, announced=False)
         task = cast(asyncio.Task, asyncio.current_task())
         while message := await _receive(reader):
             self._clients[task] = self._clients.pop(task)
@@ -128,12 +128,12 @@ class Service:
             elif Describe.is_type(message.type):
                 await _send(self._info.event(), writer)
             elif Transcribe.is_type(message.type):
-                request = Transcription(self._model)
+                request = Transcription(self._model, announced=True)
             elif AudioStart.is_type(message.type):
-                request = request.again()
+                request = request.again(announced=True)
             elif AudioStop.is_type(message.type):
                 await self._answer(request, True, writer)
-                request = request.again()
+                request = request.again(announced=False)
             await asyncio.sleep(0)  # Reading from a full buffer gives no other client a turn.
 
     async def _answer(self, request: Request, last: bool, writer: asyncio.StreamWriter) -> None:

@@ -51,6 +51,9 @@ class Leftovers:
             self._doubts = [own for own in self._doubts if own[1] > stop - 2 * PIECE_FRAMES]
             return
         yield from self._close(first - EDGE_FRAMES)
+
+    def claim(self, stop: int) -> None:
+        """Say that the sound up to a frame is an accepted word."""
         self._claimed = stop + EDGE_FRAMES
         self._open = [own for own in self._open if own[0] >= self._claimed]
 

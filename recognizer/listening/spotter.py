@@ -28,10 +28,10 @@ from recognizer.recognition.results import Result
 from recognizer.recognition.spotting import Spotting
 
 # Sound is worked on in batches, which cost less; but at once while a word seems to be under way.
-HURRIED_SECONDS, USUAL_SECONDS, MOST_SECONDS = 0.04, 0.24, 10
+HURRIED_SECONDS, USUAL_SECONDS, MOST_SECONDS = 0.1, 0.24, 10
 HURRY_GAIN = 25  # In nats. It decides only when a word is reported, never whether.
 ENDING_SECONDS = 0.5  # Of silence after a stream's end, which brings out its last frames.
-MARGIN_FRAMES = 3  # Around a find, for the recognizer.
+FRAMES_BEFORE, FRAMES_AFTER = 3, 5  # Around a find, for the recognizer.
 NEXT_FRAMES = 20  # A word that starts this soon after a sound may be why that sound had no pause.
 SHARED = 0.3  # Of its frames: what a word may share with the one before it.
 
@@ -70,8 +70,9 @@ class Spotter:
         kept = 3 * longest + (MOST_SECONDS + 1) * FRAMES_A_SECOND
         self._around, self._samples = Surroundings(kept), Track(kept * self._bands.hop)
         self._leftovers = Leftovers(self._around, round(breaks.max())) if rejected else None
-        self._analysed = self._heard_to = 0  # In samples, and in frames.
+        self._analysed, self._heard = 0, Pass(-1, 0, 0, 0)  # Samples, and the last accepted word.
         self._duration, self._on_doubt = math.inf, on_doubt
+        self._lowest_threshold = min(map(model.decision.threshold_for, model.words))
         self._doubted: Find | None = None
 
     def feed(self, samples: np.ndarray) -> list[Result]:
@@ -110,7 +111,9 @@ class Spotter:
         if self._leftovers:
             yield from self._leftovers.advance(now, self._duration)
         frames = span.stop - span.first
-        if self._heard_to - span.first > SHARED * frames:
+        if self._heard.stop - span.first > SHARED * frames:
+            if span[:2] == self._heard[:2]:  # The word was accepted before it had faded.
+                self._claim(span)
             return
         word = self._model.acoustics.words[span.word]
         cues = {
@@ -131,12 +134,12 @@ class Spotter:
         yield from self._decide(find, now)
 
     def _promising(self, cues: dict[str, float]) -> bool:
-        return self._spotting.screen.odds(cues) > 0
+        return bool(logistic(self._spotting.screen.odds(cues)) >= self._lowest_threshold)
 
     def _scored(self, span: Pass, cues: dict[str, float]) -> Find | None:
         model, hop = self._model, self._bands.hop
-        first = max(span.first - MARGIN_FRAMES, 0) * hop
-        samples = self._samples.view(first, (span.stop + MARGIN_FRAMES) * hop)
+        first = max(span.first - FRAMES_BEFORE, 0) * hop
+        samples = self._samples.view(first, (span.stop + FRAMES_AFTER) * hop)
         speech = speech_in([Audio(samples, self._rate)], model.acoustics.filterbank)
         scores = model.scores(speech)
         (result,) = model.results(speech, scores)
@@ -167,6 +170,11 @@ class Spotter:
             self._doubted = find
             self._on_doubt(result)
         else:
-            self._heard_to = stop
-            self._around.explain(first, stop, 1)
+            self._claim(find.span)
             yield result
+
+    def _claim(self, span: Pass) -> None:
+        self._heard = span
+        self._around.explain(span.first, span.stop, 1)
+        if self._leftovers:
+            self._leftovers.claim(span.stop)

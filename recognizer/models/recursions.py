@@ -150,8 +150,11 @@ class Loop:
     Frames outside the graph score 0, so emissions are log ratios to whatever lies between passes.
     """
 
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: Graph, ending: np.ndarray | None = None) -> None:
+        """A path in a state that ``ending`` marks is as good as out, and is never the leader."""
         self._graph, self.frames, self._rest = graph, 0, 0.0
+        self._hidden = np.zeros(len(graph.start) + WIDTH)
+        self._hidden[np.flatnonzero(False if ending is None else ending)] = -np.inf
         self._tokens = np.array([[-np.inf], [0.0]]).repeat(len(graph.start), axis=1)
 
     def advance(self, emissions: np.ndarray) -> Steps:
@@ -167,8 +170,18 @@ class Loop:
 
         last_tokens()[:, : tiles.states] = self._tokens
         run = passing.advance.uncompiled if whole else passing.advance
-        run(tiles, flat, stride, self.frames, self._rest, *lattices, out)
+        run(
+            tiles,
+            flat,
+            stride,
+            self.frames,
+            self._rest,
+            self._hidden[: len(tiles.columns)],
+            *lattices,
+            out,
+        )
         self.frames += len(out)
         self._tokens = last_tokens()[:, : tiles.states]
         self._rest = out[-1, 0] if len(out) else self._rest
-        return Steps(out[:, 0], *out[:, 1:-1].T.astype(np.int64), out[:, -1])
+        left, entered, leader, open_from = out[:, 1:-1].T.astype(np.int64)
+        return Steps(out[:, 0], left, entered, leader, open_from, out[:, -1])

@@ -41,12 +41,12 @@ def words_in(
     if speech.faults[0]:
         return []
     rules, features = decision.rules, acoustics.features(speech.power, speech.ragged)
-    decoder = Decoder(loop, len(features) + 1, len(features) + 1)
+    decoder = Decoder(loop, 0, len(features) + 1)
     for first in range(0, len(features), BLOCK_FRAMES):
         emissions = acoustics.emissions(features[first : first + BLOCK_FRAMES])
         filler = np.maximum(emissions[:, SILENCE], emissions[:, OTHER] - rules.sequence_handicap)
         decoder.feed(rules.sequence_scale * (emissions - filler[:, None]))
-    if not (passes := decoder.finish()):
+    if not (passes := decoder.path()):
         return []
     words, first, stop = np.array([own[:3] for own in passes]).T
     spans = Ragged.of(stop - first)

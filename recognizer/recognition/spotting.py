@@ -38,7 +38,7 @@ class Judge:
 @dataclass(frozen=True)
 class Spotting:
     search: Search
-    screen: Judge  # From the search's own cues. Under 0, a find is not worth scoring.
+    screen: Judge  # From the search's own cues: about the most that the verifier could give.
     verifier: Judge  # From those and the recognizer's: the log odds that the word was said.
 
     def to_dict(self) -> dict[str, Any]:

@@ -7,7 +7,7 @@ import numpy as np
 from recognizer.decoding.words import MOVES
 from recognizer.errors import ModelError
 from recognizer.features.settings import FrontEnd
-from recognizer.features.transforms import MFCC, surest
+from recognizer.features.transforms import ENCODER, MFCC, surest
 from recognizer.recognition.scoring import cue_names
 
 MAX_STATES = 100  # In one word.
@@ -95,3 +95,6 @@ def validate(description: dict[str, Any], tensors: dict[str, np.ndarray]) -> Non
         [decision["slope"], decision["offset"], *decision["weights"].values()], "confidence weights"
     )
     _within([decision["threshold"], *decision["word_thresholds"].values()], "thresholds", 0, 1)
+    if spotting := decision.get("spotting"):
+        _require(ENCODER in names, "it has a decoder's constants, and no encoder")
+        _within(list(spotting["search"].values()), "decoder's constants", 1 / LARGEST, 100)

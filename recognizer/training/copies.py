@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -13,7 +12,6 @@ from recognizer.ragged import Ragged
 from recognizer.recognition.acoustics import Acoustics
 from recognizer.training.examples import OTHER_WORD, UNUSED, Clips, Examples, featured, join
 
-ROOM_DB, ROOM_SHARE = (3, 20), 0.5
 NOISE_EVERY = 20  # Clips for each made-up noise that the background model learns.
 
 
@@ -32,7 +30,6 @@ def with_copies(
     acoustics: Acoustics,
     copies: Sequence[tuple[Augmentation, float | np.ndarray]],
     seed: int,
-    room: np.ndarray | None = None,
 ) -> Examples:
     """Return the features of the clips and of so many changed copies, by word or for all."""
     rng = np.random.default_rng([seed, len(clips.states), int(clips.words.max()) - UNUSED])
@@ -46,24 +43,8 @@ def with_copies(
             chosen = np.resize(order, round(each * count))
         if len(chosen):
             parts.append(varied(clips.select(chosen), acoustics, how, rng))
-    if room is not None:
-        chosen = np.resize(
-            rng.permutation(count), round(ROOM_SHARE * sum(len(p.words) for p in parts))
-        )
-        parts.append(in_room(clips.select(chosen), room, rng))
     parts.append(noises(clips.select(rng.permutation(count)[: 4 + count // NOISE_EVERY]), rng))
     return featured(join(parts), acoustics)
-
-
-def in_room(clips: Clips, room: np.ndarray, rng: np.random.Generator) -> Clips:
-    """Add the band power of a room's own sound to each clip, at another level for each."""
-    ragged = clips.ragged
-    rows = (np.arange(len(clips.power)) + rng.integers(len(room))) % len(room)
-    speech = 0.3 * ragged.max(clips.power.sum(axis=1))  # A word's mean power, from its peak.
-    levels = speech * 10 ** (-rng.uniform(*ROOM_DB, len(ragged)) / 10) / room.sum(axis=1).mean()
-    return replace(
-        clips, power=clips.power + ragged.spread(levels.astype("f"))[:, None] * room[rows]
-    )
 
 
 def noises(clips: Clips, rng: np.random.Generator) -> Clips:

@@ -10,6 +10,7 @@ import numpy as np
 
 from recognizer import __version__, corpora, fitted
 from recognizer.decoding.states import States
+from recognizer.features.encoders.checkpoints import whisper_weights
 from recognizer.features.settings import FrontEnd
 from recognizer.features.transforms import LEARNED, MFCC, Bands, deltas
 from recognizer.models.emissions.composite import Streams
@@ -23,26 +24,23 @@ from recognizer.training.bottleneck import Bottleneck, learning_rates
 from recognizer.training.calibration import calibrate, fitted_decision, with_own_threshold
 from recognizer.training.copies import with_copies
 from recognizer.training.dataset import read_dataset
-from recognizer.training.examples import NOISE, Clips, join, realign
+from recognizer.training.examples import Clips, join, realign
 from recognizer.training.focusing import focused
 from recognizer.training.mmi import train_mmi
 from recognizer.training.pretrained import with_encoders
-from recognizer.training.recipe import MILD, NONE, SURROUNDINGS, Recipe
+from recognizer.training.recipe import MILD, NOISY, NONE, SURROUNDINGS, Recipe
 from recognizer.training.selection import HeldOut, Selection, WordSize, hold_out, provenance, select
 
 MAX_MIXTURES = 64
 LEAST_FRAMES_A_GAUSSIAN = 10  # When the user asks for a number of mixtures.
 SURROUNDED_SHARE = 0.1  # Copies of each take with other surroundings; more where takes are few.
+NOISY_SHARE = 0.6  # Copies in a loud room, for each one in another voice.
 MOST_COPIES = 16
 WHISPER_COPIES = 100  # In all: each costs Whisper fifty times what it costs our own encoder.
 
 
 def _sample(clips: Clips) -> Clips:
     return clips.select(np.arange(0, len(clips.words), 1 + len(clips.words) // 32))
-
-
-def _room(clips: Clips) -> np.ndarray:
-    return clips.power[clips.ragged.spread(clips.words == NOISE)]
 
 
 def _blank(selection: Selection, sizes: list[WordSize], chunks: list, encoder: str) -> Acoustics:
@@ -73,6 +71,19 @@ def _stream_weights(recipe: Recipe, takes_a_word: float) -> dict[str, float]:
     return {MFCC: share * mfcc, LEARNED: share}
 
 
+def _copies(recipe: Recipe, takes: int, room: np.ndarray | None) -> tuple[float, list]:
+    """Return how many copies of each take have another voice, and all the kinds of copy."""
+    copies = min(recipe.copies + recipe.extra_copies / takes, MOST_COPIES)
+    if recipe.has_whisper:
+        copies = min(copies, WHISPER_COPIES / takes)
+    plan = [(SURROUNDINGS, min(40 / takes, 0.5) + SURROUNDED_SHARE), (MILD, copies)]
+    if recipe.encoder != NONE:
+        plan.append((NOISY, NOISY_SHARE * copies))
+    if room is not None:
+        plan.append((replace(NOISY, room=room), NOISY_SHARE * copies))
+    return copies, plan
+
+
 class _Training:
     """One run.
 
@@ -88,6 +99,10 @@ class _Training:
         nothing = HeldOut(np.zeros(len(selection.words), bool), "takes", 0)
         self.held = hold_out(selection, self.rng) if self.calibrates else nothing
 
+        room = None
+        if not self.calibrates:  # An encoder needs no examples of noise, and MFCCs are misled.
+            room, selection = selection.room(), selection.without_noise()
+
         sizes = selection.sizes(recipe.states)
         states = States(size.states for size in sizes)
         self.clips, self.shards = selection.clips(states, self.held.takes)
@@ -96,14 +111,9 @@ class _Training:
         if not self.calibrates:
             self.blank = self.blank.weighted(self.weights)
 
-        copies = min(recipe.copies + recipe.extra_copies / self.takes, MOST_COPIES)
-        if recipe.has_whisper:
-            copies = min(copies, WHISPER_COPIES / self.takes)
-        plan = (SURROUNDINGS, min(40 / self.takes, 0.5) + SURROUNDED_SHARE), (MILD, copies)
+        copies, plan = _copies(recipe, self.takes, room)
         seed = int(self.rng.integers(1 << 32))
-        room = np.concatenate(list(self.workers.map(_room, self.clips)))
-        room = room if len(room) and not os.environ.get("NOROOM") else None
-        examples = list(self.workers.keep(with_copies, self.clips, self.blank, plan, seed, room))
+        examples = list(self.workers.keep(with_copies, self.clips, self.blank, plan, seed))
         self.trainer = BaumWelch(self.workers, examples, self.rng, copies)
 
     def grow(self, acoustics: Acoustics, sizes: list[int]) -> Acoustics:
@@ -241,10 +251,10 @@ def train(
     recipe = Recipe.named(
         recipe, states=states, mixtures=mixtures, mmi=mmi, encoder=encoder, seed=seed
     )
-    front_end, listed = (
-        recipe.front_end(features),
-        corpora.load(corpus, split, purpose="train", pattern=pattern),
-    )
+    front_end = recipe.front_end(features)
+    listed = corpora.load(corpus, split, purpose="train", pattern=pattern)
+    if recipe.has_whisper:  # Fail before the corpus is read.
+        whisper_weights(recipe.encoder)
     with open_workers(jobs, scheduler) as workers:
         dataset = read_dataset(listed.utterances, front_end, workers, progress)
         takes = range(len(listed.utterances))

@@ -36,6 +36,9 @@ SURROUNDINGS = Augmentation.none(
     noise_share=0.7, snr_db=(20, 50), band_limit_share=0.5, codec_share=0.35, padded_share=0.6
 )
 
+# A loud room. These give states Gaussians of their own for noise, which is what listening needs.
+NOISY = Augmentation.none(noise_share=1, snr_db=(0, 12))
+
 
 @dataclass(frozen=True)
 class Recipe:

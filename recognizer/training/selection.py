@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,9 +16,10 @@ from recognizer.decoding.states import States
 from recognizer.errors import CorpusError
 from recognizer.recognition.provenance import record
 from recognizer.recognition.validation import MAX_STATES
-from recognizer.training.dataset import NOISE_LABELS, Dataset
+from recognizer.training.dataset import NOISE_LABELS, Chunk, Dataset
 from recognizer.training.examples import NOISE, OTHER_WORD, UNUSED, label_evenly
 
+ROOM_CHUNKS = 4  # So many hold all the noise that is of use.
 MOST_HELD = 1500
 LEAST_SPEAKERS = 3  # To hold one out and still train on more than one.
 REPEATS = 20
@@ -77,6 +78,22 @@ class Selection:
             sizes.append(WordSize(name, count, len(own), round(seconds, 3), round(pause, 3)))
         return sizes
 
+    def room(self) -> np.ndarray | None:
+        """Return the band power of the takes that hold only noise, if there are any."""
+        dataset, noise = self.dataset, self.words == NOISE
+        chunks = [
+            c
+            for c, takes in zip(dataset.chunks, dataset.members, strict=True)
+            if noise[takes].any()
+        ]
+        if not chunks:
+            return None
+        power = np.concatenate(list(dataset.workers.map(_power_of, chunks[:ROOM_CHUNKS], noise)))
+        return power if power.any() else None
+
+    def without_noise(self) -> Selection:
+        return replace(self, words=np.where(self.words == NOISE, UNUSED, self.words))
+
     def clips(self, states: States, held: np.ndarray | None = None) -> tuple[list, list[int]]:
         """Return handles of evenly labelled chunks, and the shard of each."""
         dataset = self.dataset
@@ -85,6 +102,10 @@ class Selection:
         chunks: list[Any] = [dataset.chunks[index] for index in used]
         kept = dataset.workers.keep(label_evenly, chunks, self.words, held, states)
         return list(kept), [dataset.shards[index] for index in used]
+
+
+def _power_of(chunk: Chunk, wanted: np.ndarray) -> np.ndarray:
+    return chunk.speech.select(np.flatnonzero(wanted[chunk.takes])).power
 
 
 def select(

@@ -10,26 +10,29 @@ from contextlib import suppress
 import numpy as np
 import pytest
 from streams import RATE, WORDS, demo_model, hiss, join, pcm
+from trained import both_recipes, trained
 from wyoming.asr import Transcribe, Transcript
 from wyoming.audio import AudioChunk, AudioStart, AudioStop
 from wyoming.client import AsyncTcpClient
 from wyoming.error import Error
 from wyoming.info import Describe, Info
 from wyoming.ping import Ping, Pong
+from wyoming.wake import Detect, Detection, NotDetected
 
 from recognizer import RecognizerError, audio
+from recognizer.integrations import wyoming_requests
 from recognizer.integrations import wyoming_service as serve
 
 HOST = "127.0.0.1"
 
 
-def against_a_service(scenario):
+def against_a_service(scenario, model=None):
     """Run ``scenario(port)``. Nothing may reach the loop's handler, which prints tracebacks."""
     crashes = []
 
     async def run():
         asyncio.get_running_loop().set_exception_handler(lambda _, crash: crashes.append(crash))
-        async with serve.Service(demo_model()).running(HOST, 0) as port:
+        async with serve.Service(model or demo_model()).running(HOST, 0) as port:
             await asyncio.wait_for(scenario(port), 120)
 
     asyncio.run(run())
@@ -94,6 +97,60 @@ def test_one_connection_takes_many_requests_and_a_rejection_is_empty():
             assert Pong.from_event(await client.read_event()).text == "é"
 
     against_a_service(scenario)
+
+
+@both_recipes
+def test_the_answer_comes_once_and_before_the_audio_stops(recipe):
+    async def scenario(port):
+        async with AsyncTcpClient(HOST, port) as client:
+            await client.write_event(Transcribe().event())
+            await client.write_event(chunk(pcm(join(1, "yes", 0.6)[0])))
+            assert Transcript.from_event(await client.read_event()).text == "yes"
+            await client.write_event(chunk(spoken("left")))
+            await client.write_event(AudioStop().event())
+            assert await transcribe(client, spoken("down")) == "down"
+
+    against_a_service(scenario, trained(recipe))
+
+
+def test_a_live_request_with_no_word_is_ended(monkeypatch):
+    monkeypatch.setattr(wyoming_requests, "PATIENCE_SECONDS", 0.2)
+
+    async def scenario(port):
+        async with AsyncTcpClient(HOST, port) as client:
+            answer = asyncio.create_task(client.read_event())
+            while not answer.done():
+                await client.write_event(chunk(pcm(hiss(0.05))))
+                await asyncio.sleep(0.05)
+            assert Transcript.from_event(answer.result()).text == ""
+
+    against_a_service(scenario)
+
+
+@both_recipes
+def test_words_are_wake_words_too_for_any_time(recipe):
+    async def scenario(port):
+        async with AsyncTcpClient(HOST, port) as client:
+            await client.write_event(Describe().event())
+            info = Info.from_event(await client.read_event())
+            assert [word.name for word in info.wake[0].models] == list(trained(recipe).words)
+            assert not info.asr[0].requires_external_vad
+            assert not info.asr[0].prefers_auto_gain_enabled
+            assert not info.asr[0].prefers_noise_reduction_enabled
+            await client.write_event(Detect(["left"]).event())
+            await client.write_event(AudioStart(RATE, 2, 1).event())
+            for data in spoken("yes"), pcm(hiss(40)), spoken("left"), spoken("left"):
+                await client.write_event(chunk(data))
+            first, second = [Detection.from_event(await client.read_event()) for _ in range(2)]
+            assert first.name == second.name == "left"
+            assert 42_000 < first.timestamp < second.timestamp
+            for event in AudioStop().event(), chunk(spoken("yes")), AudioStop().event():
+                await client.write_event(event)
+            assert NotDetected.is_type((await client.read_event()).type)
+            await client.write_event(Detect(["hello"]).event())
+            assert "no word 'hello'" in Error.from_event(await client.read_event()).text
+
+    against_a_service(scenario, trained(recipe))
 
 
 @pytest.mark.parametrize("form", [(16_000, 1, 1), (22_050, 2, 2), (44_100, 3, 1), (48_000, 4, 6)])

@@ -79,7 +79,8 @@ def plot(heard: Listening) -> Plot:
             if heard.words
             else (threshold, rate, label)
         )
-    across, up = (_round_above(max(point[axis] for point in points)) for axis in (0, 1))
+    xs, ys, _ = zip(*points, strict=True)
+    across, up = _round_above(max(xs)), _round_above(max(ys))
     *dots, in_use = (Dot(x / across, y / up, label) for x, y, label in points)
     if heard.words:
         names = "Misses against false words", FALSE, "words not heard"

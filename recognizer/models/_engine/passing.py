@@ -20,6 +20,7 @@ def advance(
     stride: int,
     first: int,
     rest: float,
+    hidden: Array,
     scores: Array,
     entries: Array,
     out: Array,
@@ -27,7 +28,7 @@ def advance(
     """Take the frames from ``first`` on, and fill a row of ``out`` for each (see ``Steps``).
 
     Frame t's tokens are row ``t & 1`` of ``scores`` and ``entries``. ``rest`` is the score of the
-    best path that is outside the graph.
+    best path that is outside the graph. ``hidden`` is minus infinity for states that cannot lead.
     """
     width, padded = g.width, len(g.columns)
     for n in range(len(out)):
@@ -46,7 +47,7 @@ def advance(
                 scores, row + at, width, peak + gather(emissions, n * stride, g.columns, at, width)
             )
         own = scores[row : row + padded]
-        leader, leaver = own.argmax(), (own + g.log_final).argmax()
+        leader, leaver = (own + hidden).argmax(), (own + g.log_final).argmax()
         gain = max(own[leaver] + g.log_final[leaver] - rest, 0.0)
         rest += gain
         out[n, 0], out[n, 1], out[n, 2] = rest, leaver if gain else -1, entries[row + leaver]
