@@ -55,6 +55,7 @@ class Search(NamedTuple):
     cut_cost: float = 3  # as is this, for each state that is missing at an end.
     break_share: float = 1.3  # A word waits for this much of its takes' longest break,
     break_seconds: float = 0.2  # and this much more.
+    break_patience: float = 25  # In nats: how far such a word may trail and still be waited for.
     wait_frames: int = 2  # After a word's end, in which it may still grow.
 
 
@@ -124,20 +125,20 @@ CONFIDENCES = {
     ),
     "whisper": Confidence(
         weights={
-            "whisper lead": 7.4,
-            "whisper weakest part": 1.253,
-            "whisper wrong part": 2.975,
-            "whisper rival": 17.03,
-            "whisper stray": 4.14,
-            "whisper pace": -1.839,
-            "margin": 0.19,
-            "mfcc fit": 1.18,
-            "voice": -0.662,
-            "size": -3.524,
+            "whisper lead": 7.767,
+            "whisper weakest part": 1.427,
+            "whisper wrong part": 3.665,
+            "whisper rival": 16.574,
+            "whisper stray": 4.128,
+            "whisper pace": -0.742,
+            "margin": 0.186,
+            "mfcc fit": 1.358,
+            "voice": -0.766,
+            "long": -4.549,
         },
-        slope=0.795,
-        offset=13.18,
-        threshold=0.953,
+        slope=0.775,
+        offset=5.849,
+        threshold=0.952,
     ),
 }
 # An encoder tells one word from several by itself, however long the pauses are.

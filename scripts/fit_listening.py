@@ -27,17 +27,37 @@ PATH = Path(__file__).resolve().parent.parent / "models" / "spotting.json"
 RIGHT, WRONG, OTHER_WORD, FALSE, PART = range(5)  # What a find is.
 HEARD_SHARE = 0.85  # Of the right finds: so many count as accepted while there is no verifier yet.
 # What a missed word costs in each room, and what each kind of mistake does beside it.
-ROOMS = {"quiet": 2, "noise": 1, "clatter": 0.5, "music": 1, "far talk": 1, "near talk": 1}
+ROOMS = {
+    "quiet": 3,
+    "noise": 1,
+    "hiss": 1.5,
+    "clatter": 0.5,
+    "music": 1,
+    "far talk": 1,
+    "near talk": 1,
+}
 ROOMS |= {"run": 0.7, "after talk": 0.7}
-COSTS = {RIGHT: 1, WRONG: 2, OTHER_WORD: 2, FALSE: 4, PART: 0}
-OTHER_WORD_IN_NOISE = 0.25  # Of that cost. There it cannot be told from a masked word.
+COSTS = {RIGHT: 1, WRONG: 2, OTHER_WORD: 1.2, FALSE: 4, PART: 0}
+OTHER_WORD_IN_NOISE = 0.4  # Of that cost. There it cannot be told from a masked word.
 FALSE_IN_TALK = 10
-CROWD_SHARE = 0.3  # Of that cost, for a model of many voices: talk really holds its words.
+# Of that cost, by voice. Talk really holds a crowd's short words; a wake phrase must be surest.
+VOICES = {"own": 1, "slow": 1, "crowd": 0.7, "others": 3}
+# Each minute of talk is a stream of its own, and starts from silence. Real talk does so less often.
+ONSET_FRAMES, ONSET_SHARE = 150, 0.15
 FALSE_AN_HOUR = 1  # In talk, which sets the threshold.
 SCREENED_SHARE = 0.003  # Of the words that the verifier would accept.
 UNITS, NETWORKS, DECAY, FOLDS = 24, 2, 20, 4
 # Another encoder's models have these in other units. The rest tell little, or only the corpus.
-UNUSED = {"fit", "stray", "size", "takes", "usual level", "encoder wrong part", "sound lately"}
+UNUSED = {
+    "fit",
+    "stray",
+    "size",
+    "long",
+    "takes",
+    "usual level",
+    "encoder wrong part",
+    "sound lately",
+}
 
 
 class Collector(Spotter):
@@ -104,18 +124,26 @@ class Finds:
         vars(self).update({name: own[self.stream] for name, own in self.streams.items()})
         vars(self).update(columns(facts))
         self.first, self.cues = columns(first), columns(cues)
-        self.right = self.kind == RIGHT
+        self.right, self.in_talk = self.kind == RIGHT, self.room == "talk"
+        self.usual = np.where(self.frame < ONSET_FRAMES, ONSET_SHARE, 1)
 
     def costs(self):
         costs = np.array([COSTS[kind] for kind in self.kind], float)
         costs *= [ROOMS.get(room, FALSE_IN_TALK / COSTS[FALSE]) for room in self.room]
         costs[(self.kind == OTHER_WORD) & (self.room != "quiet")] *= OTHER_WORD_IN_NOISE
-        costs[(self.kind == FALSE) & (self.voice == "crowd")] *= CROWD_SHARE
+        costs[self.in_talk] *= (self.usual * [VOICES[own] for own in self.voice])[self.in_talk]
         # A word with several chances needs only its last.
         word = np.where(self.right, self.stream * 1000 + self.said, -1)
         last = len(word) - 1 - np.unique(word[::-1], return_index=True)[1]
         costs[self.right & ~np.isin(np.arange(len(word)), last)] *= 0.1
         return costs
+
+    def false_an_hour(self, accepted, voices):
+        """Count each find in talk once, however many looks it had."""
+        streams = (self.streams["room"] == "talk") & np.isin(self.streams["voice"], voices)
+        rows = np.flatnonzero(accepted & streams[self.stream])
+        once = {(self.stream[row], self.frame[row]): self.usual[row] for row in rows}
+        return sum(once.values()) / self.streams["hours"][streams].sum()
 
     def count(self, chosen, by):
         return len(set(zip(self.stream[chosen], by[chosen], strict=True)))
@@ -148,13 +176,9 @@ def fit(finds):
     for fold in range(FOLDS):
         held = finds.turn % FOLDS == fold
         odds[held] = fitted_judge(finds.cues, finds.right, costs, ~held)[1][held]
-    talk = (finds.streams["room"] == "talk") & (finds.streams["voice"] != "crowd")
-    allowed = FALSE_AN_HOUR * finds.streams["hours"][talk].sum()
-    least = next(
-        least
-        for least in np.arange(-6, 6, 0.05)
-        if finds.count(talk[finds.stream] & (odds > least), finds.frame) <= allowed
-    )
+    few_takes = [voice for voice in VOICES if voice != "crowd"]
+    rates = ((at, finds.false_an_hour(odds > at, few_takes)) for at in np.arange(-4, 6, 0.05))
+    least = next(at for at, rate in rates if rate <= FALSE_AN_HOUR)
     print(f"The threshold lies {least:.2f} from where the costs put it, in log odds.")
     usual = fitted.CONFIDENCES[ENCODER].threshold
     verifier, _ = fitted_judge(finds.cues, finds.right, costs)
@@ -180,15 +204,10 @@ def report(finds, accepted, scored):
         rows.append([room, *heard, share(own, WRONG, "words"), share(own, OTHER_WORD, "others")])
     header = ["Room", *(f"Heard: {voice}" for voice in voices), "Wrong", "Others accepted"]
     print_table("Percent, in rounds that the verifier was not fitted to", header, rows)
-    for room in "talk", "no talk":
-        hours = streams["hours"][streams["room"] == room].sum()
-        counts = (
-            finds.count(own & (finds.room == room), finds.frame) for own in (scored, accepted)
-        )
+    for voice in VOICES:
+        rates = (finds.false_an_hour(own, [voice]) for own in (scored, accepted))
         print(
-            "{}: {:.0f} finds scored and {:.1f} accepted an hour".format(
-                room, *(n / hours for n in counts)
-            )
+            "{}: {:.1f} finds scored and {:.1f} accepted in an hour of talk".format(voice, *rates)
         )
 
 
@@ -196,7 +215,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpora", type=Path, help="the folder that corpora/README.md describes")
     parser.add_argument("work", type=Path, help="the folder that build_encoder.py filled")
-    parser.add_argument("--rounds", type=int, default=16, help="each takes a core for a minute")
+    parser.add_argument("--rounds", type=int, default=12, help="each takes a core for a minute")
     args = parser.parse_args()
     with ProcessPoolExecutor() as pool:
         rounds = pool.map(partial(listened, args.corpora, args.work), range(args.rounds))

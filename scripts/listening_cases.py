@@ -37,8 +37,8 @@ class Backgrounds:
         name = self.rng.choice(TALKS, p=TALK_SHARES)
         return self.sound(name, SCENE_SECONDS, longest_gap, spread_db)
 
-    def steady(self):
-        return synthetic_noise(self.rng.choice(NOISES), 20 * RATE, self.rng)
+    def steady(self, kinds=NOISES):
+        return synthetic_noise(self.rng.choice(kinds), 20 * RATE, self.rng)
 
     def without_words(self):
         """Yield talk with short and long pauses, some of it over noise; then music and noises."""
@@ -58,6 +58,7 @@ class Backgrounds:
         kinds = {
             "quiet": (self.steady(), between(25, 70)),
             "noise": (self.steady(), between(5, 20)),
+            "hiss": (self.steady(("pink", "white")), between(4, 13)),
             "clatter": (self.sound("noise", 40, 0.3), between(8, 25)),
             "music": (self.sound("music", 40), between(8, 16)),
             "far talk": (self.talk(0.3, 1), between(15, 28)),

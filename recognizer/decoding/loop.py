@@ -72,12 +72,13 @@ class Decoder:
     for ``wait`` frames after its end. A later best path may disagree, so words can overlap.
     """
 
-    def __init__(self, loop: WordLoop, wait: int, longest: int) -> None:
-        self._loop, self._words, self._wait = (
-            Loop(loop.graph, loop.states_ahead < FINAL_STATES),
-            loop.words,
-            wait,
-        )
+    def __init__(
+        self, loop: WordLoop, wait: int, longest: int, patience: np.ndarray | None = None
+    ) -> None:
+        """Others wait for a word that rests in a break, and trails by under its ``patience``."""
+        favour = 0.0 if patience is None else patience[loop.words] * (loop.graph.columns == SILENCE)
+        self._loop = Loop(loop.graph, np.where(loop.states_ahead < FINAL_STATES, -np.inf, favour))
+        self._words, self._wait = loop.words, wait
         self._whole: list[bool] = (loop.states_ahead == 0).tolist()
         self._longest = longest  # In frames. Nothing older is remembered.
         # By frame, of the best path that is between words there: its score and its last word.

@@ -19,11 +19,13 @@ from recognizer.features.endpoints import LEAST_POWER
 from recognizer.features.live import Neighbours, row_by_row
 from recognizer.features.transforms import DELTA_STEPS, ENCODER, MFCC, Layers
 from recognizer.fitted import Search
+from recognizer.ragged import Ragged
 from recognizer.recognition.acoustics import Acoustics
 from recognizer.recognition.cues import CLEAR
 
 # These frames stand in for the clip that sets a frame's level. They end where the encoder looks.
 LEVEL_FRAMES = tuple(range(-25, small.AHEAD_FRAMES - DELTA_STEPS[-1] + 1))
+CLOSURE_FRAMES = 15  # No state stands for a longer silence: training shortens them.
 USUAL_TOP = 10  # A word's strongest band, over the mean of the bands.
 
 
@@ -51,7 +53,16 @@ def _scorer(acoustics: Acoustics, name: str) -> Callable[[np.ndarray], np.ndarra
 
 
 class LiveEmissions:
-    def __init__(self, acoustics: Acoustics, search: Search) -> None:
+    def __init__(self, acoustics: Acoustics, search: Search, longest_break: float) -> None:
+        """``longest_break`` is in frames."""
+        states, self._longest_break, self._silent = (
+            Ragged.of(acoustics.states.sizes),
+            longest_break,
+            0,
+        )
+        self._later = BACKGROUND + np.flatnonzero(
+            3 * states.positions > states.spread(states.lengths)
+        )
         self._search, self._front_end = search, acoustics.front_end
         self._encode = cast(SmallEncoder, acoustics.streams[ENCODER].transform).running()
         self._deltas = cast(Layers, acoustics.streams[MFCC].transform).layers[0]
@@ -75,8 +86,19 @@ class LiveEmissions:
         voice -= np.maximum(voice[:, SILENCE], voice[:, OTHER])[:, None] - search.mfcc_handicap
         voice.clip(-search.worst_mfcc, search.best_mfcc, out=voice)
         leads[:, BACKGROUND:] += search.mfcc_weight * voice[:, BACKGROUND:]
+        self._end_pauses(leads, speech)
         leads *= search.scale
         return leads, speech
+
+    def _end_pauses(self, leads: np.ndarray, speech: np.ndarray) -> None:
+        """Keep paths from sitting out a long silence within a word, in states that resemble it."""
+        rows = np.arange(len(speech))
+        silent = rows - np.maximum.accumulate(np.where(speech > 0, rows, -1 - self._silent))
+        self._silent = silent[-1] if len(silent) else self._silent
+        leads[
+            np.flatnonzero(silent > CLOSURE_FRAMES)[:, None], self._later
+        ] = -self._search.worst_frame
+        leads[silent > self._longest_break, SILENCE] = -self._search.worst_frame
 
     def _cosines(self, power: np.ndarray) -> np.ndarray:
         """Return a row for each of the encoder's steps, and one for the frame before it."""

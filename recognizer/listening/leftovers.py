@@ -14,7 +14,7 @@ NOISE = "a sound with no speech in it"
 FLOOR_FRAMES = 2 * FRAMES_A_SECOND
 AUDIBLE = 10 ** (10 / 10)  # Over the least energy of those frames.
 FAINT = 10 ** (-60 / 10)  # Under their greatest.
-LEAST_PAUSE_FRAMES = 20  # The decoder has settled a word by then.
+SETTLING_FRAMES = 25  # After the longest break. The decoder has settled a word by then.
 PIECE_FRAMES, SPARE_FRAMES = 10 * FRAMES_A_SECOND, 3 * FRAMES_A_SECOND
 EDGE_FRAMES = 8  # A word's breath and echo.
 SPEECH_FRAMES = 5
@@ -24,7 +24,7 @@ class Leftovers:
     """A sound is reported once a pause follows it. An endless one is reported in pieces."""
 
     def __init__(self, around: Surroundings, pause_frames: int) -> None:
-        self._around, self._pause = around, max(pause_frames, LEAST_PAUSE_FRAMES)
+        self._around, self._pause = around, pause_frames + SETTLING_FRAMES
         self._now = self._claimed = 0
         self._open: list[tuple[int, bool]] = []  # Audible frames, and whether each is speech.
         self._doubts: list[tuple[int, int, Result]] = []

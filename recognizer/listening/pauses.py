@@ -11,6 +11,7 @@ import numpy as np
 
 from recognizer.listening.noises import why_noise
 from recognizer.listening.segmenter import LONGEST_SOUND_SECONDS, Segment, Segmenter
+from recognizer.recognition.decision import SEVERAL, SEVERAL_WORDS
 from recognizer.recognition.model import Recognizer
 from recognizer.recognition.results import Result
 
@@ -44,6 +45,8 @@ class BetweenPauses:
         )
         if not self._any_sound and (reason := why_noise(segment, self._rate)):
             result = replace(result, word=None, reason=reason, confidence=0.0)
+        elif result.reason == SEVERAL:
+            result = replace(result, reason=f"{SEVERAL_WORDS}; leave a pause between them")
         start, end = segment.start, segment.end
         if result.start is not None and result.end is not None:
             start, end = segment.origin + result.start, segment.origin + result.end

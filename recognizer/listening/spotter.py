@@ -63,9 +63,10 @@ class Spotter:
         breaks = FRAMES_A_SECOND * np.maximum(list(usual), pause_seconds)
         longest = round(3 * (FRAMES_A_SECOND * max(w.seconds for w in words) + breaks.max() + 25))
         loop = WordLoop(words, Costs(search.word_cost, search.cut_cost), breaks.tolist())
-        self._decoder = Decoder(loop, search.wait_frames, longest)
+        patience = search.break_patience * (breaks > 2 * FRAMES_A_SECOND * search.break_seconds)
+        self._decoder = Decoder(loop, search.wait_frames, longest, patience)
         self._bands = LiveBands(acoustics.filterbank, rate, small.HOP_SECONDS)
-        self._emissions = LiveEmissions(acoustics, search)
+        self._emissions = LiveEmissions(acoustics, search, breaks.max())
         self._loudness = (1 / acoustics.filterbank.emphasis(acoustics.filterbank.hz)).astype("f")
         kept = 3 * longest + (MOST_SECONDS + 1) * FRAMES_A_SECOND
         self._around, self._samples = Surroundings(kept), Track(kept * self._bands.hop)
@@ -111,7 +112,9 @@ class Spotter:
         if self._leftovers:
             yield from self._leftovers.advance(now, self._duration)
         frames = span.stop - span.first
-        if self._heard.stop - span.first > SHARED * frames:
+        if self._heard.stop - span.first > SHARED * min(
+            frames, self._heard.stop - self._heard.first
+        ):
             if span[:2] == self._heard[:2]:  # The word was accepted before it had faded.
                 self._claim(span)
             return

@@ -150,11 +150,11 @@ class Loop:
     Frames outside the graph score 0, so emissions are log ratios to whatever lies between passes.
     """
 
-    def __init__(self, graph: Graph, ending: np.ndarray | None = None) -> None:
-        """A path in a state that ``ending`` marks is as good as out, and is never the leader."""
+    def __init__(self, graph: Graph, favour: np.ndarray | float = 0.0) -> None:
+        """``favour`` is added to the states' scores only to choose the leader."""
         self._graph, self.frames, self._rest = graph, 0, 0.0
-        self._hidden = np.zeros(len(graph.start) + WIDTH)
-        self._hidden[np.flatnonzero(False if ending is None else ending)] = -np.inf
+        self._favour = np.zeros(len(graph.start) + WIDTH)
+        self._favour[: len(graph.start)] = favour
         self._tokens = np.array([[-np.inf], [0.0]]).repeat(len(graph.start), axis=1)
 
     def advance(self, emissions: np.ndarray) -> Steps:
@@ -176,7 +176,7 @@ class Loop:
             stride,
             self.frames,
             self._rest,
-            self._hidden[: len(tiles.columns)],
+            self._favour[: len(tiles.columns)],
             *lattices,
             out,
         )

@@ -15,7 +15,8 @@ from recognizer.fitted import PLAIN_CUES, Rules
 from recognizer.recognition.scoring import UNKNOWN, Scores
 from recognizer.recognition.spotting import Spotting
 
-SEVERAL = "seems to hold several words"
+SEVERAL_WORDS = "seems to hold several words"
+SEVERAL = f"{SEVERAL_WORDS}; use `--sequence` or `listen` for those"
 SLOW_SECONDS = 0.2  # These two only choose the reason that is given.
 CLIPPED_SHARE = 0.05
 

@@ -13,6 +13,7 @@ from recognizer.recognition.acoustics import Acoustics
 from recognizer.recognition.cues import HEARD, Alignment, cosines
 
 UNKNOWN = "unknown lead"  # A cue that only models with `_unknown_` takes have.
+LONG_STATES = 15
 USUAL_VOICE, VOICE_SCALE = -1.5, 4  # A standardised dimension's log-likelihood, and its spread.
 
 
@@ -26,7 +27,12 @@ class Scores(NamedTuple):
 def cue_names(streams: Container[str]) -> set[str]:
     """Return the cues that a model with these streams can weigh."""
     heard = (f"{name} {cue}" for name in PRETRAINED if name in streams for cue in HEARD)
-    return {"fit", "margin", "stray", "mfcc fit", "voice", "size", *heard}
+    return {"fit", "margin", "stray", "mfcc fit", "voice", "size", "long", *heard}
+
+
+def size_cues(states: np.ndarray) -> dict[str, np.ndarray]:
+    """A long phrase needs more evidence, since much of it can be right in a wrong one."""
+    return {"size": np.log(states), "long": np.log(np.maximum(states / LONG_STATES, 1))}
 
 
 def score(acoustics: Acoustics, rules: Rules, features: np.ndarray, ragged: Ragged) -> Scores:
@@ -67,7 +73,7 @@ def _score(acoustics: Acoustics, rules: Rules, features: np.ndarray, ragged: Rag
         )
         cues["voice"] = np.arcsinh(VOICE_SCALE * (voice - USUAL_VOICE))
         cues["mfcc fit"] = np.arcsinh(best.fit(mfcc) / 10)
-        cues["size"] = np.log(best.states.lengths)
+        cues |= size_cues(best.states.lengths)
     if acoustics.unknown:
         cues[UNKNOWN] = _unknown_lead(acoustics, features, by_stream, ragged) / frames
     return Scores(log_likelihoods, best.first, best.stop, cues)

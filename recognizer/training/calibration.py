@@ -17,7 +17,7 @@ from recognizer.parallel import Workers
 from recognizer.recognition.acoustics import Acoustics
 from recognizer.recognition.decision import Decision, logistic
 from recognizer.recognition.model import Recognizer
-from recognizer.recognition.scoring import score
+from recognizer.recognition.scoring import score, size_cues
 from recognizer.recognition.spotting import Spotting
 from recognizer.training.examples import OTHER_WORD, Clips
 from recognizer.training.selection import HeldOut, Selection
@@ -87,9 +87,10 @@ def fitted_decision(acoustics: Acoustics, selection: Selection) -> Decision:
     # A Whisper that came without clusters of other sounds cannot judge.
     judges = [name for name in acoustics.pretrained if acoustics.other.parts[name].mixtures > 1]
     weights, slope, offset, threshold = fitted.CONFIDENCES[surest(judges)]
-    # The cue "size" stands for a word's length, whatever number of states the user asks for.
-    usual = [size.states for size in selection.sizes()]
-    offset += slope * weights["size"] * float(np.log(usual / acoustics.states.sizes).mean())
+    # The cues of size stand for a word's length, whatever number of states the user asks for.
+    usual = size_cues(np.array([size.states for size in selection.sizes()]))
+    for name, own in size_cues(acoustics.states.sizes).items():
+        offset += slope * weights.get(name, 0) * float((usual[name] - own).mean())
     spotting = json.loads((shipped.folder("models") / "spotting.json").read_bytes())
     rules = fitted.ENCODER_RULES
     return Decision(slope, offset, threshold, {}, rules, weights, Spotting.from_dict(spotting))

@@ -118,6 +118,7 @@ def test_a_live_request_with_no_word_is_ended(monkeypatch):
 
     async def scenario(port):
         async with AsyncTcpClient(HOST, port) as client:
+            await client.write_event(Transcribe().event())
             answer = asyncio.create_task(client.read_event())
             while not answer.done():
                 await client.write_event(chunk(pcm(hiss(0.05))))

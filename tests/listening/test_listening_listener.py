@@ -178,3 +178,8 @@ def test_bad_settings_are_refused():
     for pause in (0, 6, np.nan):
         with pytest.raises(ParameterError, match="pause"):
             Listener(demo_model(), RATE, pause_seconds=pause)
+
+
+def test_no_reason_sends_a_listener_to_listen():
+    (result,) = hear(join(1, "yes", 0.1, "left", 0.1, "down", 1)[0], rejected=True)
+    assert "several words" in result.reason and "listen" not in result.reason

@@ -20,7 +20,7 @@ def advance(
     stride: int,
     first: int,
     rest: float,
-    hidden: Array,
+    favour: Array,
     scores: Array,
     entries: Array,
     out: Array,
@@ -28,7 +28,7 @@ def advance(
     """Take the frames from ``first`` on, and fill a row of ``out`` for each (see ``Steps``).
 
     Frame t's tokens are row ``t & 1`` of ``scores`` and ``entries``. ``rest`` is the score of the
-    best path that is outside the graph. ``hidden`` is minus infinity for states that cannot lead.
+    best path that is outside the graph. ``favour`` counts only in the choice of the leader.
     """
     width, padded = g.width, len(g.columns)
     for n in range(len(out)):
@@ -47,10 +47,10 @@ def advance(
                 scores, row + at, width, peak + gather(emissions, n * stride, g.columns, at, width)
             )
         own = scores[row : row + padded]
-        leader, leaver = (own + hidden).argmax(), (own + g.log_final).argmax()
+        leader, leaver = (own + favour).argmax(), (own + g.log_final).argmax()
         gain = max(own[leaver] + g.log_final[leaver] - rest, 0.0)
         rest += gain
         out[n, 0], out[n, 1], out[n, 2] = rest, leaver if gain else -1, entries[row + leaver]
-        inside = own[leader] > rest
+        inside = own[leader] + favour[leader] > rest
         out[n, 3], out[n, 4] = leader if inside else -1, entries[row + leader] if inside else t + 1
         out[n, 5] = max(own[leader], rest)
