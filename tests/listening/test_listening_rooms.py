@@ -104,7 +104,7 @@ def test_the_rooms_own_noise_helps(own, sounds):
 
 def test_an_unknown_take_teaches_the_listener(own, sounds):
     training, tests, _ = own
-    eager = recognizer.train([t for t in training if t.word != "nine"]).with_threshold(0.2)
+    eager = recognizer.train([t for t in training if t.word != "nine"]).with_threshold(0.02)
     nines = [take for take in tests if take.word == "nine"]
     taught = recognizer.add(eager, [replace(take, word="_unknown_") for take in nines])
     samples = said(nines, sounds["boiler"]).samples
