@@ -18,7 +18,7 @@ from sklearn.linear_model import LogisticRegression
 import recognizer
 from recognizer import fitted
 from recognizer.features.endpoints import speech_in
-from recognizer.features.transforms import surest
+from recognizer.features.transforms import WHISPER, surest
 from recognizer.recognition.clips import read_clip
 from recognizer.recognition.decision import logistic
 from recognizer.recognition.scoring import score
@@ -33,6 +33,8 @@ COSTS = {
     "phrases": (0.7, 0.8),
     "rough": (0.3, 0.3),
 }
+# whisper-tiny shares base's confidence, and is weaker at telling the enrolled voice's words apart.
+WHISPER_COSTS = COSTS | {"own voice": (1, 2.5)}
 OTHER_SHARE = 0.04  # How often the confidence expects a word that is none of the model's.
 
 
@@ -66,12 +68,12 @@ def groups(table):
             yield corpus, kind, (table["corpus"] == corpus) & (table["kind"] == kind)
 
 
-def fit(table, cues):
+def fit(table, cues, kinds):
     """Weigh the cues and set the threshold by the costs. Then turn the evidence into chances."""
     right, known = table["right"], table["known"]
     costs, shares = np.zeros((2, len(right)))
     for _, kind, own in groups(table):
-        for cost, side in zip(COSTS[kind], (own & right, own & ~known), strict=True):
+        for cost, side in zip(kinds[kind], (own & right, own & ~known), strict=True):
             costs[side] = cost / side.sum()
         for share, side in (1 - OTHER_SHARE, own & known), (OTHER_SHARE, own & ~known):
             shares[side] = share / side.sum()
@@ -112,7 +114,8 @@ def main():
     args = parser.parse_args()
     remember_whisper()
     name, table = collect(args.corpora, args.rounds, args.encoder)
-    report(table, fit(table, list(fitted.CONFIDENCES[name].weights)))
+    kinds = WHISPER_COSTS if name == WHISPER else COSTS
+    report(table, fit(table, list(fitted.CONFIDENCES[name].weights), kinds))
 
 
 if __name__ == "__main__":
