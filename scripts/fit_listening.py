@@ -65,12 +65,12 @@ class Collector(Spotter):
 
     def __init__(self, model, labels, rng):
         unfitted = replace(model.decision, spotting=Spotting(fitted.Search(), None, None))
-        super().__init__(replace(model, decision=unfitted), RATE, 0, False, lambda _: None)
+        super().__init__(replace(model, decision=unfitted), RATE, 0, False, None)
         self.labels, self.rng, self.rows, self.screened = labels, rng, [], {}
 
-    def _promising(self, cues):
+    def _promise(self, cues):
         self.first_cues = cues
-        return True
+        return 1
 
     def _said(self, result):
         """Return what a find is, and which word of the room it lies on."""

@@ -9,7 +9,7 @@ from recognizer.listening.surroundings import FRAMES_A_SECOND, Surroundings
 from recognizer.recognition.results import Result
 
 TALK = "speech with none of the words"
-NOISE = "a sound with no speech in it"
+NOISE = "a sound with no clear speech in it"
 
 FLOOR_FRAMES = 2 * FRAMES_A_SECOND
 AUDIBLE = 10 ** (10 / 10)  # Over the least energy of those frames.

@@ -41,7 +41,7 @@ class Listener:
         any_sound: bool = False,
         wake: str | None = None,
         awake_seconds: float = AWAKE_SECONDS,
-        on_doubt: Callable[[Result], None] = lambda result: None,
+        on_doubt: Callable[[Result], None] | None = None,
     ) -> None:
         try:
             check_format(rate, 1)

@@ -25,7 +25,7 @@ class BetweenPauses:
         rate: int,
         pause_seconds: float,
         any_sound: bool,
-        on_doubt: Callable[[Result], None],
+        on_doubt: Callable[[Result], None] | None,
     ) -> None:
         self._model, self._rate, self._pause_seconds = model, rate, pause_seconds
         self._any_sound, self._on_doubt = any_sound, on_doubt
@@ -51,6 +51,6 @@ class BetweenPauses:
         if result.start is not None and result.end is not None:
             start, end = segment.origin + result.start, segment.origin + result.end
         result = replace(result, start=round(start, 3), end=round(end, 3))
-        if result.word is None and result.confidence:
+        if self._on_doubt and result.word is None and result.confidence:
             self._on_doubt(result)
         return result

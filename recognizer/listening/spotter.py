@@ -33,6 +33,7 @@ HURRY_GAIN = 25  # In nats. It decides only when a word is reported, never wheth
 ENDING_SECONDS = 0.5  # Of silence after a stream's end, which brings out its last frames.
 FRAMES_BEFORE, FRAMES_AFTER = 3, 5  # Around a find, for the recognizer.
 NEXT_FRAMES = 20  # A word that starts this soon after a sound may be why that sound had no pause.
+LEAST_DOUBT = 0.3
 SHARED = 0.3  # Of its frames: what a word may share with the one before it.
 
 
@@ -54,7 +55,7 @@ class Spotter:
         rate: int,
         pause_seconds: float,
         rejected: bool,
-        on_doubt: Callable[[Result], None],
+        on_doubt: Callable[[Result], None] | None,
     ) -> None:
         self._model, self._rate, acoustics = model, rate, model.acoustics
         self._spotting = spotting = cast(Spotting, model.decision.spotting)
@@ -128,7 +129,13 @@ class Spotter:
             "takes": math.log(min(max(word.takes, 1), 50)),
         }
         around = self._around.cues(span.first, span.stop, now)
-        if not self._promising(cues | around) or not (find := self._scored(span, cues)):
+        if (promise := self._promise(cues | around)) < self._lowest_threshold:
+            # It counts for nothing, but `evaluate` asks what a lower threshold would have let in.
+            if self._on_doubt and promise >= LEAST_DOUBT and (find := self._scored(span, cues)):
+                confidence = min(promise, self._confidence(find, find.cues | around))
+                self._on_doubt(replace(find.result, word=None, confidence=confidence))
+            return
+        if not (find := self._scored(span, cues)):
             return
         self._around.explain(span.first, span.stop, float(logistic(find.cues["odds"])))
         doubted, self._doubted = self._doubted, None
@@ -136,8 +143,8 @@ class Spotter:
             yield from self._decide(doubted, now)
         yield from self._decide(find, now)
 
-    def _promising(self, cues: dict[str, float]) -> bool:
-        return bool(logistic(self._spotting.screen.odds(cues)) >= self._lowest_threshold)
+    def _promise(self, cues: dict[str, float]) -> float:
+        return float(logistic(self._spotting.screen.odds(cues)))
 
     def _scored(self, span: Pass, cues: dict[str, float]) -> Find | None:
         model, hop = self._model, self._bands.hop
@@ -171,7 +178,8 @@ class Spotter:
             yield from self._leftovers.note(result, first, stop)
         if reason:
             self._doubted = find
-            self._on_doubt(result)
+            if self._on_doubt:
+                self._on_doubt(result)
         else:
             self._claim(find.span)
             yield result

@@ -211,3 +211,11 @@ def test_a_live_stream_never_waits_for_numba(own, sounds, recipe, tmp_path):
         b"True",
         b"False",
     ]
+
+
+def test_the_curve_knows_what_a_lower_threshold_lets_in(own, sounds):
+    samples, labels = said(own[1], sounds["talk"], 8)
+    heard = Listening([heard_in(own[2], samples, labels)], 0)
+    lower = counts(own[2].with_threshold(0.5), (samples, labels))
+    assert heard.counts.heard + 3 < heard.curve[0.5].heard == pytest.approx(lower.heard, abs=3)
+    assert sum(heard.counts) - heard.counts.missed == len(words(own[2], samples))
