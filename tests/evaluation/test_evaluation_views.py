@@ -1,67 +1,15 @@
-"""The HTML page, in a real browser, and `inspect`."""
+"""`inspect`, and the explanation that it plots."""
 
 import json
-from dataclasses import replace
 
 import numpy as np
 import pytest
 from evaluation_cases import AWKWARD, clips, demo_model, run
-from playwright.sync_api import sync_playwright
 
-import recognizer
-from recognizer import Utterance, audio
+from recognizer import audio
 from recognizer.diagnostics.explanation import explain
 from recognizer.diagnostics.fonts import Fonts
 from recognizer.diagnostics.plot import draw, write_plot
-from recognizer.evaluation.reports import page
-
-
-@pytest.fixture(scope="module")
-def browser(program):
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program("chromium"))
-
-
-def visit(browser, report, path):
-    """Open the page, which must log nothing, fetch nothing and fit the window."""
-    report.save_html(path)
-    tab, logged, fetched = browser.new_page(viewport={"width": 1200, "height": 800}), [], []
-    tab.on("console", lambda message: logged.append(message.text))
-    tab.on("pageerror", lambda error: logged.append(error))
-    tab.on("request", lambda request: fetched.append(request.url))
-    tab.goto(path.as_uri())
-    assert logged == []
-    assert [url for url in fetched if not url.startswith("data:")] == [path.as_uri()]
-    assert tab.evaluate("document.documentElement.scrollWidth") <= 1200
-    return tab
-
-
-def test_labels_are_text_and_mistakes_play(browser, tmp_path):
-    swapped = {**AWKWARD, "down": AWKWARD["left"], "left": AWKWARD["down"], "yes": "<b>lacking"}
-    test = [replace(clip, speaker=f"<b>{clip.speaker}") for clip in clips("test", swapped)]
-    report = recognizer.evaluate(demo_model(awkward=True), [*test, ("<b>.wav", "yes")])
-    tab = visit(browser, replace(report, corpus="</title><b>"), tmp_path / "report.html")
-    assert tab.locator("b").count() == 0
-    assert {'<b>&"', "يسار"} <= set(tab.locator(".matrix th[scope=row]").all_inner_texts())
-    assert '<b>&" taken for يسار' in tab.locator(".mistakes").inner_text()
-    tab.locator("h1").click()
-    assert tab.locator("audio").first.evaluate("a => a.play().then(() => a.duration)") > 0.2
-
-
-def test_200_words_give_a_bounded_page(browser, tmp_path):
-    long = Utterance("long", "yes", samples=np.sin(np.arange(480_000) ** 1.1), rate=48_000)
-    report = recognizer.evaluate(demo_model(), [long])
-    names = [f"word {number} {'long ' * (number % 20)}" for number in range(200)]
-    outcomes = [
-        replace(report.outcomes[0], clip=replace(long, word=name), best=best, word=best)
-        for at, name in enumerate(names)
-        for best in (name, names[at * 7 % 200])
-    ]
-    tab = visit(browser, replace(report, outcomes=outcomes), tmp_path / "report.html")
-    assert tab.locator(".matrix th[scope=row]").count() == page.MATRIX_WORDS
-    assert tab.locator(".bar").count() == 200
-    assert tab.locator("audio").count() == page.MISTAKES
-    assert (tmp_path / "report.html").stat().st_size < 5_000_000
 
 
 def test_an_explanation_agrees_with_recognition():

@@ -1,71 +1,27 @@
 """A report as one HTML page that needs no script, network or other file."""
 
-import base64
 import os
-from collections import Counter
-from collections.abc import Iterable
-from typing import NamedTuple
+import re
 
-from recognizer import __version__, audio
-from recognizer.errors import AudioError
+from recognizer import __version__
+from recognizer.corpora.corpus import counted
 from recognizer.evaluation.measures import Measures
-from recognizer.evaluation.outcomes import Outcome
-from recognizer.evaluation.reports import listening, summary
-from recognizer.features.settings import HIGHEST_CHOSEN_RATE
+from recognizer.evaluation.reports import listening, mistakes, summary
+from recognizer.evaluation.reports.matrix import Matrix
 from recognizer.outputs import REPORT, write_output
-from recognizer.recognition.clips import read_clip
 
-MATRIX_WORDS = 40  # More cannot be labelled on one screen.
-MISTAKES = 24
-MISTAKE_SECONDS = 4
-LEAD_SECONDS = 0.5
+MOST_ROWS = 2_000  # Of any one list. It is over the matrix's cells, so each can lead to a clip.
+MOST_MARKS = 5_000  # In the map of the whole matrix.
 
 
-class Matrix(NamedTuple):
-    """Labels against argmaxes, for the clips of known words."""
-
-    words: list[str]
-    shown: list[str]  # All the words, or the most confused of them.
-    counts: Counter[tuple[str, str]]
-    totals: Counter[str]
-
-    def elsewhere(self, label: str) -> int:
-        """Count a row's clips that had no argmax, or one that is not shown."""
-        return self.totals[label] - sum(self.counts[label, word] for word in self.shown)
+def _thresholds(report: Measures) -> list[float]:
+    """Return the thresholds in use, which a report holds only in its reasons for rejecting."""
+    named = (re.search(r"is under ([\d.]+)", own.reason) for own in report.outcomes if own.reason)
+    found = {float(match[1]) for match in named if match}
+    return sorted(found | ({round(report.listening.threshold, 3)} if report.listening else set()))
 
 
-def _matrix(report: Measures) -> Matrix:
-    known = [outcome for outcome in report.outcomes if outcome.known]
-    counts = Counter((o.label, o.best) for o in known if o.best is not None)
-    totals = Counter(outcome.label for outcome in known)
-    words = sorted({*totals, *(best for _, best in counts)})
-    mistaken = (pair for pair, _ in counts.most_common() if pair[0] != pair[1])
-    ranked = list(dict.fromkeys([*(word for pair in mistaken for word in pair), *words]))
-    return Matrix(words, sorted(ranked[:MATRIX_WORDS]), counts, totals)
-
-
-def _recording(outcome: Outcome) -> str | None:
-    """Return a clip, or the seconds from just before its word, as base64 WAV."""
-    try:
-        samples, rate = read_clip(outcome.clip)
-    except AudioError:  # It was moved since the test.
-        return None
-    size = MISTAKE_SECONDS * rate
-    first = max(min(round(((outcome.start or 0) - LEAD_SECONDS) * rate), len(samples) - size), 0)
-    part = audio.Audio(samples[first : first + size], rate)
-    wav = audio.wav_bytes(audio.resample(part, min(rate, HIGHEST_CHOSEN_RATE)))
-    return base64.b64encode(wav).decode()
-
-
-def _worst(outcomes: Iterable[Outcome]) -> list[tuple[Outcome, str | None]]:
-    """Return the most confident mistakes. Rejecting a word that the model lacks is not one."""
-    wrong = (o for o in outcomes if not (o.correct or o.error) and (o.known or not o.rejected))
-    ranked = sorted(wrong, key=lambda outcome: (outcome.rejected, -outcome.confidence))
-    return [(outcome, _recording(outcome)) for outcome in ranked[:MISTAKES]]
-
-
-def render_page(report: Measures) -> str:
-    """Return the page. It holds the audio and paths of the worst mistakes."""
+def _render(report: Measures, framed: bool) -> str:
     import jinja2
 
     environment = jinja2.Environment(
@@ -75,15 +31,32 @@ def render_page(report: Measures) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["thousands"] = "{:,}".format
-    environment.globals.update(summary=summary, listening=listening)
+    environment.filters.update(thousands="{:,}".format, counted=counted)
+    environment.globals.update(
+        summary=summary,
+        listening=listening,
+        MOST_ROWS=MOST_ROWS,
+        MOST_MARKS=MOST_MARKS,
+        AUDIO_BYTES=mistakes.AUDIO_BYTES,
+        AUDIO_CLIPS=mistakes.AUDIO_CLIPS,
+        CLIP_SECONDS=mistakes.CLIP_SECONDS,
+    )
+    matrix = Matrix.of(report)
     return environment.get_template("page.html").render(
         report=report,
-        matrix=_matrix(report),
-        mistakes=_worst(report.outcomes),
+        matrix=matrix,
+        mistakes=mistakes.gather(report.outcomes, matrix, MOST_ROWS),
+        thresholds=_thresholds(report),
+        framed=framed,
         version=__version__,
     )
 
 
+def render_page(report: Measures) -> str:
+    """Return the page for a frame's ``srcdoc``. It holds the audio and paths of mistakes."""
+    return _render(report, framed=True)
+
+
 def write_page(report: Measures, path: str | os.PathLike[str]) -> None:
-    write_output(path, REPORT, f"{render_page(report)}\n<!-- ".encode(errors="backslashreplace"))
+    page = _render(report, framed=False)
+    write_output(path, REPORT, f"{page}\n<!-- ".encode(errors="backslashreplace"))
