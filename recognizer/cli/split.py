@@ -1,5 +1,6 @@
 """`recognizer split`."""
 
+import os
 from itertools import pairwise
 from typing import TYPE_CHECKING, Annotated
 
@@ -45,7 +46,7 @@ def split(
     from recognizer.audio.sources import name_of
     from recognizer.corpora import add_take, word_folder
     from recognizer.corpora.corpus import counted
-    from recognizer.corpora.discovery import is_listed
+    from recognizer.corpora.discovery import listed_folders
     from recognizer.listening.segmenter import PAUSE_SECONDS
     from recognizer.listening.splitting import find_takes
 
@@ -78,7 +79,7 @@ def split(
             path = add_take(output, word, wav_bytes(Audio(take.samples * gain, rate)))
             print(f"{common.printable(str(path))} ({_when(take)})")
     common.say(f"{'Found' if dry_run else 'Saved'} {counted(len(takes), 'take')} of {word}")
-    if is_listed(output):
+    if os.path.isdir(output) and output in listed_folders(output):
         common.say(f"warning: {output}: a table lists its takes, so add these to that table")
 
 

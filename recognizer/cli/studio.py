@@ -16,6 +16,7 @@ def studio(
         int, typer.Option(min=0, max=65535, metavar="N", help="0 picks a free one.")
     ] = 8737,
     browser: Annotated[bool, typer.Option(help="Open the page in the default browser.")] = True,
+    pattern: common.Pattern = None,
     jobs: common.Jobs = None,
 ) -> None:
     """Record your own words, train on them and try the model, in a page on this machine.
@@ -32,7 +33,7 @@ def studio(
     from recognizer.studio.app import create_app, listen_on, run
 
     with listen_on(port) as listener:
-        app = create_app(corpus, jobs=jobs)
+        app = create_app(corpus, jobs=jobs, pattern=pattern)
         address = f"http://127.0.0.1:{listener.getsockname()[1]}/"
         print(f"The studio is at {address} (Ctrl-C stops it)", flush=True)
         if browser:  # Opening some browsers blocks until they close.

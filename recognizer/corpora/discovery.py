@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from recognizer.corpora.audacity import audacity
 from recognizer.corpora.corpus import Listing, some
-from recognizer.corpora.files import UNREADABLE_SUFFIXES, Folder, scan, walk
+from recognizer.corpora.files import UNREADABLE_SUFFIXES, Folder, walk
 from recognizer.corpora.folders import FOLDER_LAYOUT, NamedFiles, not_word
 from recognizer.corpora.guessing import Ambiguous
 from recognizer.corpora.kaldi import kaldi
@@ -161,9 +161,10 @@ def _whole_corpus(survey: _Survey) -> Found:
     return found
 
 
-def is_listed(root: str) -> bool:
-    """Whether a table says what a folder holds, so that a new file in it is no take."""
-    return os.path.isdir(root) and bool(_first((tables_over_clips, *LISTS), scan(root)))
+def listed_folders(root: str) -> list[str]:
+    """Return the folders in which a table says what the takes are, so that a new file is none."""
+    survey = _Survey(root, with_tables=True)
+    return [root] if survey.corpora else list(survey.lists)
 
 
 def in_folder(root: str, pattern: str | None = None) -> Found:

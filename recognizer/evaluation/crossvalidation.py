@@ -73,6 +73,7 @@ def _test_folds(
     usable = {take for take in range(len(corpus.utterances)) if not dataset.problem(take)}
     outcomes: dict[int, Outcome] = {}
     notes, sizes = [], []
+    thresholds: list[float] = []
     for number, test in enumerate(tests, 1):
         named = replace(corpus, name=f"{corpus.name} without fold {number}", empty_words=())
         model = fit(select(dataset, named, sorted(usable.difference(test))), setting.recipe)
@@ -82,6 +83,7 @@ def _test_folds(
         outcomes.update(zip(test, tested, strict=True))
         notes += model.training["notes"]
         sizes += word_sizes(model)
+        thresholds += map(model.decision.threshold_for, model.words)
         on_fold()
     return Report(
         [outcomes[take] for take in sorted(outcomes)],
@@ -90,6 +92,7 @@ def _test_folds(
         tuple(notes),
         read=corpus.summary(dataset.rates.tolist()),
         sizes=size_ranges(sizes),
+        thresholds=tuple(thresholds),
     )
 
 

@@ -97,7 +97,10 @@ def evaluate(
     cautions = *_cautions(model, clips), *filter(None, [listed.case_clash(model.words)])
     read, sizes = listed.summary(rates), size_ranges(word_sizes(model))
     listening = Listening(recordings, model.decision.threshold) if recordings else None
-    return Report(outcomes, listed.name, name, listed.notes, cautions, read, sizes, listening)
+    thresholds = tuple(map(model.decision.threshold_for, model.words))
+    return Report(
+        outcomes, listed.name, name, listed.notes, cautions, read, sizes, listening, thresholds
+    )
 
 
 def compare(

@@ -36,6 +36,7 @@ class Measures:
     # The least and the most states a word, and Gaussians a state, in the models that were tested.
     sizes: Mapping[str, tuple[int, int]] = field(default_factory=dict)
     listening: Listening | None = None  # Of the long recordings, if there are any.
+    thresholds: tuple[float, ...] = ()  # Those in use, which may differ by word or by fold.
 
     def each(self) -> Sequence[Measures]:
         """Return every model or setting that was tested on these clips."""

@@ -34,9 +34,7 @@ def _scorer(acoustics: Acoustics, name: str) -> Callable[[np.ndarray], np.ndarra
 
     With the pooled variance for all of them, a score is linear but for a term that they share.
     """
-    silences, others = (
-        own.parts[name].arrays[1][0] for own in (acoustics.silence, acoustics.other)
-    )
+    silences, others = acoustics.backgrounds(name)
     means = np.concatenate([silences, others, acoustics.word_emissions.parts[name].expected()])
     slopes = np.ascontiguousarray((means / acoustics.streams[name].variance).T, np.float32)
     offsets = -0.5 * np.einsum("sd,ds->s", means, slopes).astype(np.float32)
@@ -55,11 +53,8 @@ def _scorer(acoustics: Acoustics, name: str) -> Callable[[np.ndarray], np.ndarra
 class LiveEmissions:
     def __init__(self, acoustics: Acoustics, search: Search, longest_break: float) -> None:
         """``longest_break`` is in frames."""
-        states, self._longest_break, self._silent = (
-            Ragged.of(acoustics.states.sizes),
-            longest_break,
-            0,
-        )
+        self._longest_break, self._silent = longest_break, 0
+        states = Ragged.of(acoustics.states.sizes)
         self._later = BACKGROUND + np.flatnonzero(
             3 * states.positions > states.spread(states.lengths)
         )

@@ -9,12 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from recognizer.audio import Audio
 from recognizer.decoding.graph import VocabularyGraph, WordGraph
 from recognizer.decoding.states import States
 from recognizer.decoding.words import Word
 from recognizer.features.filterbank import Filterbank
 from recognizer.features.settings import FrontEnd
-from recognizer.features.transforms import PRETRAINED, Bands, Transform, surest
+from recognizer.features.spectra import Spectrum, spectra
+from recognizer.features.transforms import ENCODER, PRETRAINED, Bands, Transform, surest
+from recognizer.features.voice import VoiceFinder
 from recognizer.fitted import Edges
 from recognizer.models.emissions.composite import Stack, Streams
 from recognizer.models.emissions.gaussian import GaussianMixture
@@ -101,6 +104,20 @@ class Acoustics:
     @cached_property
     def vocabulary(self) -> VocabularyGraph:
         return VocabularyGraph(list(map(self.graph, range(len(self.words)))), self.states)
+
+    def backgrounds(self, name: str) -> list[np.ndarray]:
+        """Return the (clusters, dimensions) means of silence and of other speech, in one stream."""
+        return [own.parts[name].arrays[1][0] for own in (self.silence, self.other)]
+
+    def spectra(self, recordings: Iterable[Audio]) -> Iterator[Spectrum]:
+        """Yield each recording's band power. An encoder crops a long one to its voice."""
+        found = spectra(recordings, self.filterbank)
+        if ENCODER not in self.streams:
+            return found
+        finder = VoiceFinder(
+            self.front_end, self.streams[ENCODER].transform, *self.backgrounds(ENCODER)
+        )
+        return map(finder.cropped, found)
 
     def features(self, power: np.ndarray, ragged: Ragged) -> np.ndarray:
         """Return (frames, dimensions): the features of all the streams, side by side."""

@@ -17,6 +17,7 @@ from recognizer.recognition.spotting import Spotting
 
 SEVERAL_WORDS = "seems to hold several words"
 SEVERAL = f"{SEVERAL_WORDS}; use `--sequence` or `listen` for those"
+LIKE_UNKNOWN = "sounds like a take that was saved as `_unknown_`"
 SLOW_SECONDS = 0.2  # These two only choose the reason that is given.
 CLIPPED_SHARE = 0.05
 
@@ -96,7 +97,7 @@ class Decision:
         if confidence >= (threshold := self.threshold_for(word)):
             return None
         if is_unknown:
-            return "sounds like a take that was saved as `_unknown_`"
+            return LIKE_UNKNOWN
         return f"not sure of any word: confidence {confidence:.3f} is under {threshold:.3f}"
 
     def verdict(self, heard: Heard, word: Word, allowed_pause: float) -> tuple[str | None, float]:

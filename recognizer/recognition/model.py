@@ -16,9 +16,8 @@ import numpy as np
 from recognizer.audio import Audio
 from recognizer.decoding.loop import WordLoop
 from recognizer.errors import AudioError, ParameterError
-from recognizer.features.endpoints import Speech, find_speech, speech_in
+from recognizer.features.endpoints import Speech, find_speech
 from recognizer.features.settings import FrontEnd
-from recognizer.features.spectra import spectra
 from recognizer.features.transforms import MFCC
 from recognizer.labels import spellings
 from recognizer.models.discrete import log_sum, normalise
@@ -79,7 +78,7 @@ class Recognizer:
 
     def speech(self, clip: Clip, rate: int | None = None) -> Speech:
         """Return the band power of a clip's speech, with a margin."""
-        return speech_in([read_clip(clip, rate)], self.acoustics.filterbank)
+        return find_speech(list(self.acoustics.spectra([read_clip(clip, rate)])), self.front_end)
 
     def timed_features(
         self, clip: Clip, rate: int | None = None, trim: bool = True
@@ -237,7 +236,7 @@ def _recognize_batch(
                 errors[index] = Result(error=str(error))
 
     decided, waiting, frames = [], [], 0
-    for heard in spectra(readable(), model.acoustics.filterbank):
+    for heard in model.acoustics.spectra(readable()):
         waiting.append(heard)
         frames += len(heard.power)
         if frames >= BATCH_FRAMES:

@@ -22,6 +22,7 @@ from recognizer.parallel import Progress, Workers, no_progress
 from recognizer.recognition.clips import read_clip
 from recognizer.recognition.model import Recognizer
 from recognizer.recognition.results import Result
+from recognizer.training.pretrained import voice_finder
 
 CHUNK_CLIPS = 320
 SHARD_CHUNKS = 16  # A shard is a random sample of the corpus that one task can hold.
@@ -112,7 +113,7 @@ def _fingerprint(samples: np.ndarray) -> int:
 
 
 def _read(takes: list[tuple[int, Utterance]], filterbank: Filterbank) -> Chunk:
-    front_end = filterbank.front_end
+    front_end, finder = filterbank.front_end, voice_finder(filterbank)
     errors, rates, prints = {}, [], []
 
     def recordings() -> Iterator[audio.Audio]:
@@ -127,7 +128,7 @@ def _read(takes: list[tuple[int, Utterance]], filterbank: Filterbank) -> Chunk:
             yield recording
 
     pieces = [
-        _pieces(whole, front_end) if take.word in NOISE_LABELS else [whole]
+        _pieces(whole, front_end) if take.word in NOISE_LABELS else [finder.cropped(whole)]
         for (_, take), whole in zip(takes, spectra(recordings(), filterbank), strict=True)
     ]
     speech = find_speech([piece for own in pieces for piece in own], front_end)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from dataclasses import replace
-from itertools import groupby
+from itertools import count, groupby
 
 import numpy as np
 
@@ -115,15 +115,20 @@ class _Training:
         seed = int(self.rng.integers(1 << 32))
         examples = list(self.workers.keep(with_copies, self.clips, self.blank, plan, seed))
         self.trainer = BaumWelch(self.workers, examples, self.rng, copies)
+        most = min(recipe.mixtures or fitted.USUAL_MIXTURES, MAX_MIXTURES)
+        self.mixtures = [min(2 << n, most) for n in range((most - 1).bit_length())]
+        self.steps, self.steps_done = 4 + (not self.calibrates) + len(self.mixtures), count(1)
 
     def grow(self, acoustics: Acoustics, sizes: list[int]) -> Acoustics:
         """Iterate once at each number of mixtures, without the held-out takes."""
         frames = LEAST_FRAMES_A_GAUSSIAN if self.recipe.mixtures else fitted.FRAMES_A_GAUSSIAN
-        for done, size in enumerate(sizes, 1):
-            acoustics = self.trainer.step(
-                self.trainer.grow(acoustics, size, frames), with_held=False
-            )
-            self.progress("Baum-Welch", done, len(sizes))
+        for size in sizes:
+            acoustics = self.step(self.trainer.grow(acoustics, size, frames), with_held=False)
+        return acoustics
+
+    def step(self, acoustics: Acoustics, with_held: bool) -> Acoustics:
+        acoustics = self.trainer.step(acoustics, with_held=with_held)
+        self.progress("Baum-Welch", next(self.steps_done), self.steps)
         return acoustics
 
     def decision(self, acoustics: Acoustics) -> Decision:
@@ -167,14 +172,13 @@ class _Training:
                 simple, self.workers, trainer.chunks, float(trainer.copies)
             )
             simple = self.grow(simple, [1])
-        most = min(recipe.mixtures or fitted.USUAL_MIXTURES, MAX_MIXTURES)
-        acoustics = self.grow(simple, [min(2 << n, most) for n in range((most - 1).bit_length())])
+        acoustics = self.grow(simple, self.mixtures)
         if recipe.epochs:
             network, decision = self.learn_features(simple, acoustics)
         else:
             decision = self.decision(acoustics)
         for _ in range(2):
-            acoustics = trainer.step(acoustics, with_held=True)
+            acoustics = self.step(acoustics, with_held=True)
         objectives = {"ml": trainer.history}
         if recipe.mmi and len(acoustics.words) > 1:
             self.progress("MMI", 0, 1)
@@ -195,9 +199,9 @@ def _shortfalls(acoustics: Acoustics, recipe: Recipe) -> list[str]:
         "mixtures": min(word.emissions.parts[MFCC].mixtures for word in acoustics.words),
     }
     return [
-        f"the takes cannot carry {asked} {name}: using fewer, as few as {count}"
-        for name, count in reached.items()
-        if count < (asked := getattr(recipe, name) or 0)
+        f"the takes cannot carry {asked} {name}: using fewer, as few as {least}"
+        for name, least in reached.items()
+        if least < (asked := getattr(recipe, name) or 0)
     ]
 
 

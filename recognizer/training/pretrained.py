@@ -17,6 +17,7 @@ from recognizer.features.encoders.streams import Encoder, SmallEncoder, WhisperE
 from recognizer.features.filterbank import Filterbank
 from recognizer.features.settings import FrontEnd
 from recognizer.features.transforms import ENCODER, WHISPER, Bands
+from recognizer.features.voice import VoiceFinder
 from recognizer.models.emissions.composite import Streams
 from recognizer.models.emissions.gaussian import GaussianMixture
 from recognizer.recognition.acoustics import Acoustics, Stream
@@ -45,6 +46,14 @@ def shipped_tensors(name: str) -> tuple[Knowledge, dict[str, np.ndarray]]:
     """Return the knowledge in a shipped file, and the rest: a network's weights."""
     tensors = load_file(shipped.folder("models") / f"{name}.safetensors")
     return Knowledge(*(tensors.pop(key).astype("f") for key in Knowledge._fields)), tensors
+
+
+def voice_finder(filterbank: Filterbank) -> VoiceFinder:
+    """Return the built-in encoder's finder of voices, which needs no model."""
+    known, network = shipped_tensors("encoder")
+    to_density = band_map(filterbank, known.hz) * known.tilt
+    encoder = SmallEncoder(network, to_density, known.projection, known.centre)
+    return VoiceFinder(filterbank.front_end, encoder, known.silences, known.others)
 
 
 def whisper_bands(count: int = 80) -> tuple[np.ndarray, np.ndarray]:

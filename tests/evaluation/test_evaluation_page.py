@@ -240,12 +240,12 @@ def test_a_long_label_keeps_its_beginning(browser, visit, label):
     assert each(browser, ".matrix th span, .bar .name", begins_inside) == [True] * 6
 
 
-@pytest.mark.parametrize("own, legend", [({}, "0.999"), ({"no": 1}, "0.999 to 1")])
+@pytest.mark.parametrize("own, legend", [({}, "0.999"), ({"no": 0}, "0 to 0.999")])
 def test_the_thresholds_in_use_are_marked(browser, visit, own, legend):
     model = demo_model().with_threshold(0.999)
     for word, threshold in own.items():
         model = model.with_threshold(threshold, word)
     visit(recognizer.evaluate(model, clips("test"), jobs=1))
     share = "own.x1.baseVal.value / own.ownerSVGElement.getBoundingClientRect().width"
-    assert each(browser, "line.in-use", share) == pytest.approx([0.999, *own.values()], abs=2e-4)
+    assert each(browser, "line.in-use", share) == pytest.approx([*own.values(), 0.999], abs=2e-4)
     assert text(browser, ".legend .in-use") == f"in use: {legend}"

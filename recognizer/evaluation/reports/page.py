@@ -1,7 +1,6 @@
 """A report as one HTML page that needs no script, network or other file."""
 
 import os
-import re
 
 from recognizer import __version__
 from recognizer.corpora.corpus import counted
@@ -12,13 +11,6 @@ from recognizer.outputs import REPORT, write_output
 
 MOST_ROWS = 2_000  # Of any one list. It is over the matrix's cells, so each can lead to a clip.
 MOST_MARKS = 5_000  # In the map of the whole matrix.
-
-
-def _thresholds(report: Measures) -> list[float]:
-    """Return the thresholds in use, which a report holds only in its reasons for rejecting."""
-    named = (re.search(r"is under ([\d.]+)", own.reason) for own in report.outcomes if own.reason)
-    found = {float(match[1]) for match in named if match}
-    return sorted(found | ({round(report.listening.threshold, 3)} if report.listening else set()))
 
 
 def _render(report: Measures, framed: bool) -> str:
@@ -46,7 +38,7 @@ def _render(report: Measures, framed: bool) -> str:
         report=report,
         matrix=matrix,
         mistakes=mistakes.gather(report.outcomes, matrix, MOST_ROWS),
-        thresholds=_thresholds(report),
+        thresholds=sorted({round(own, 3) for own in report.thresholds}),
         framed=framed,
         version=__version__,
     )

@@ -10,9 +10,17 @@ from safetensors import SafetensorError, safe_open
 from recognizer.errors import ModelError, require
 from recognizer.features.encoders import whisper
 
-HUB_MODELS = "whisper-tiny", "whisper-base"
+HUB_MODELS = {"whisper-tiny": 151, "whisper-base": 290}  # With their downloads, in MB.
 WEIGHTS, CONFIG = "model.safetensors", "config.json"
 MOST_WEIGHTS = 100_000_000  # whisper-small has 73 million in the layers that are used.
+
+
+def is_downloaded(name: str) -> bool:
+    try:
+        from huggingface_hub import try_to_load_from_cache
+    except ImportError:
+        return False
+    return isinstance(try_to_load_from_cache(f"openai/{name}", WEIGHTS), str)
 
 
 def downloaded(name: str) -> Path:
