@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable
 from fastapi import Request, Response
 from fastapi.responses import JSONResponse
 
-MAX_UPLOAD_BYTES = 10_000_000  # The page's longest take, 20 s, fits even at 192 kHz.
+MAX_UPLOAD_BYTES = 25_000_000  # The page's longest take, 60 s, fits even at 192 kHz.
 # Any port, so that `ssh -L` works. Another name is a site that has pointed itself at this machine.
 LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:[0-9]+)?")
 HEADERS = {

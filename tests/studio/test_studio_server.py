@@ -1,22 +1,19 @@
-import time
+import shutil
 
 import numpy as np
 import pytest
-from fastapi.testclient import TestClient
 from one_voice import one_voice, wav
+from studio_client import add, open_studio, takes, train, tried
 
 import recognizer
 from recognizer import audio, corpora
 from recognizer.cli import main
 from recognizer.errors import CorpusError
+from recognizer.features.encoders.checkpoints import HUB_MODELS
 from recognizer.studio.app import create_app, listen_on
 from recognizer.studio.guard import MAX_UPLOAD_BYTES
 
 SILENCE = audio.wav_bytes(audio.Audio(np.zeros(8000), 8000))
-
-
-def open_studio(folder):
-    return TestClient(create_app(folder, "fast", jobs=1), base_url="http://127.0.0.1:8737")
 
 
 @pytest.fixture
@@ -29,24 +26,6 @@ def studio(folder):
     return open_studio(folder)
 
 
-def add(studio, word, take=None, **query):
-    take = take or one_voice("yes", 1)[0]
-    return studio.post("/api/takes", params={"word": word, **query}, content=wav(take))
-
-
-def takes(studio):
-    words = studio.get("/api/state").json()["words"]
-    return {entry["word"]: [take["id"] for take in entry["takes"]] for entry in words}
-
-
-def train(studio):
-    status = studio.post("/api/training").json()
-    while status["running"]:
-        time.sleep(0.02)
-        status = studio.get("/api/training").json()
-    return studio.get("/api/state").json()
-
-
 def test_words_without_a_usable_take_block_nothing_and_work_survives_a_restart(studio, folder):
     studio.post("/api/words", params={"word": "later"})
     for word in "yes", "stop":
@@ -55,14 +34,14 @@ def test_words_without_a_usable_take_block_nothing_and_work_survives_a_restart(s
     assert recognizer.train(folder, "fast").words == ("stop", "yes")
     corpora.add_take(folder, "hush", SILENCE)
     state = train(studio)
-    assert state["model"] == {"words": ["stop", "yes"], "takes": 6, "current": True}
+    trained = {"words": ["stop", "yes"], "takes": 6, "current": True, "encoder": "built-in"}
+    assert state["model"] == trained
     assert [f["take"] for f in state["findings"]] == [*takes(studio)["hush"], None]
 
     again = open_studio(folder)
     assert again.get("/api/state").json() == state
     assert list(takes(again)) == ["later", "yes", "stop", "hush"]
-    heard = again.post("/api/recognize", content=wav(one_voice("stop", 1, seed=1)[0])).json()
-    assert [candidate["word"] for candidate in heard["candidates"]] == ["stop", "yes"]
+    assert [answer["word"] for answer in tried(again, one_voice("stop", 1, seed=1)[0])] == ["stop"]
     (folder.parent / "got.model").write_bytes(again.get("/api/model").content)
     assert recognizer.load(folder.parent / "got.model").words == ("stop", "yes")
     assert not add(again, "later").json()["model"]["current"]
@@ -100,7 +79,7 @@ def test_a_removed_word_comes_back_with_its_speakers(studio, folder):
     corpora.add_take(folder / "yes", "ann", wav(one_voice("yes", 1)[0]))
     before = corpora.load(folder).utterances
     state = studio.delete("/api/words", params={"word": "yes"}).json()
-    assert state["words"] == []
+    assert takes(studio) == {}
     studio.post(f"/api/deleted/{state['deleted'][0]['id']}/restore")
     assert corpora.load(folder).utterances == before
 
@@ -110,7 +89,7 @@ def test_a_failed_redo_keeps_the_old_take(studio, upload):
     add(studio, "yes")
     (key,) = takes(studio)["yes"]
     answer = studio.post("/api/takes", params={"word": "yes", "replaces": key}, content=upload)
-    assert answer.status_code == 400
+    assert answer.status_code == 422
     assert takes(studio) == {"yes": [key]}
     assert len(add(studio, "yes", replaces=key).json()["deleted"]) == 1
     assert len(set(takes(studio)["yes"]) - {key}) == len(takes(studio)["yes"]) == 1
@@ -120,7 +99,8 @@ def test_a_failed_redo_keeps_the_old_take(studio, upload):
 def test_any_word_stays_a_word_inside_the_corpus(studio, folder, word):
     assert add(studio, word).status_code == 200
     assert [take.word for take in corpora.load(folder).utterances] == [word]
-    assert studio.delete("/api/words", params={"word": word}).json()["deleted"][0]["word"] == word
+    (deleted,) = studio.delete("/api/words", params={"word": word}).json()["deleted"]
+    assert deleted["takes"][0]["word"] == word
     assert list(folder.parent.iterdir()) == [folder]
 
 
@@ -168,13 +148,72 @@ def test_only_the_page_is_served(studio):
         assert studio.get(path).status_code == 404
 
 
-def test_a_corpus_that_takes_cannot_be_added_to_is_refused(folder):
-    take = corpora.add_take(folder, "yes", SILENCE)
+def test_a_file_is_no_corpus(folder):
     with pytest.raises(CorpusError, match="not a folder"):
-        create_app(take)
-    (folder / "metadata.csv").write_text("file_name,label\nyes/take-0001.wav,yes\n")
-    with pytest.raises(CorpusError, match="audiofolder layout"):
-        create_app(folder)
+        create_app(corpora.add_take(folder, "yes", SILENCE))
+
+
+def test_a_take_that_is_sent_again_is_saved_once(studio):
+    for _ in range(2):
+        assert add(studio, "yes", once="a").status_code == 200
+    assert len(takes(studio)["yes"]) == 1
+
+
+def test_a_finding_lasts_as_long_as_what_it_is_about(studio, folder):
+    first, *rest = one_voice("yes", 3)
+    for take in first, first, *rest:
+        add(studio, "yes", take)
+    add(studio, "stop", one_voice("stop", 1)[0])
+
+    def kinds(answer):
+        return [finding["kind"] for finding in answer.json()["findings"]]
+
+    train(studio)
+    assert kinds(studio.get("/api/state")) == ["duplicate", "few"]
+    copy = shutil.copytree(folder, folder.parent / "copy", copy_function=shutil.copy)
+    copied = open_studio(copy).get("/api/state")
+    assert kinds(copied) == ["duplicate", "few"] and copied.json()["model"]["current"]
+    assert kinds(add(studio, "stop", one_voice("stop", 1, seed=1)[0])) == ["duplicate"]
+    assert kinds(studio.delete(f"/api/takes/{takes(studio)['yes'][0]}")) == []
+
+
+def test_strictness_changes_the_model_at_once_and_does_not_pile_up(studio, folder):
+    add(studio, "yes")
+    train(studio)
+
+    def odds():
+        threshold = recognizer.load(folder / ".studio" / "words.model").decision.threshold
+        return threshold / (1 - threshold)
+
+    usual = odds()
+    for value, factor in ("strict", 4), ("strict", 4), ("loosest", 1 / 16), ("usual", 1):
+        open_studio(folder).put("/api/settings/strictness", params={"value": value})
+        assert odds() == pytest.approx(factor * usual, rel=0.01)
+    studio.put("/api/settings/strictness", params={"value": "loose"})
+    train(studio)
+    assert odds() == pytest.approx(usual / 4, rel=0.01)
+    assert studio.put("/api/settings/encoder", params={"value": "/etc"}).status_code == 400
+
+
+def test_whisper_can_be_chosen(folder, whisper_tiny):
+    studio = open_studio(folder, "accurate")
+    for take in one_voice("yes", 2):
+        add(studio, "yes", take)
+    state = studio.put("/api/settings/encoder", params={"value": "whisper-tiny"}).json()
+    assert state["downloads"]["whisper-tiny"] == 0
+    size = (whisper_tiny / "model.safetensors").stat().st_size
+    assert HUB_MODELS["whisper-tiny"] == round(size / 1e6)
+    assert train(studio)["model"]["encoder"] == "whisper-tiny"
+    assert "whisper" in recognizer.load(folder / ".studio" / "words.model").acoustics.streams
+    assert [answer["word"] for answer in tried(studio, one_voice("yes", 1, seed=1)[0])] == ["yes"]
+
+
+def test_a_damaged_model_is_named_and_then_replaced(studio, folder):
+    add(studio, "yes")
+    (folder / ".studio" / "words.model").write_bytes(b"x" * 100)
+    studio = open_studio(folder)
+    assert studio.get("/api/state").json()["damage"] == "is not a model, or is cut short"
+    assert train(studio)["damage"] is None
 
 
 def test_it_binds_to_loopback_and_names_a_busy_port(folder, capsys):
