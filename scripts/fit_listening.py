@@ -42,6 +42,7 @@ OTHER_WORD_IN_NOISE = 0.4  # Of that cost. There it cannot be told from a masked
 FALSE_IN_TALK = 10
 # Of that cost, by voice. Talk really holds a crowd's short words; a wake phrase must be surest.
 VOICES = {"own": 1, "slow": 1, "crowd": 0.7, "others": 3}
+TALK_SCENES = {"own": 10, "slow": 10, "crowd": 25, "others": 10}  # For each model.
 # Each minute of talk is a stream of its own, and starts from silence. Real talk does so less often.
 ONSET_FRAMES, ONSET_SHARE = 150, 0.15
 FALSE_AN_HOUR = 1  # In talk, which sets the threshold.
@@ -99,7 +100,8 @@ def listened(corpora, work, turn):
     for voice, training, tests in cases(corpora, turn, rng):
         model = recognizer.train(training, jobs=1)
         words, others = ([t for t in tests if (t.word in model.words) == own] for own in (1, 0))
-        empty = ((kind, (samples, [])) for kind, samples in backgrounds.without_words())
+        scenes = backgrounds.without_words(TALK_SCENES[voice])
+        empty = ((kind, (samples, [])) for kind, samples in scenes)
         for room, (samples, labels) in (*backgrounds.rooms(words, others), *empty):
             collector = Collector(model, labels, rng)
             collector.feed(samples), collector.finish()
@@ -166,10 +168,6 @@ def fitted_judge(cues, right, costs, rows=slice(None)):
     return judge, np.tanh(x @ hidden[:-1] + hidden[-1]) @ output + bias
 
 
-def shifted(judge, shift):
-    return replace(judge, output=[*judge.output[:-1], round(judge.output[-1] + float(shift), 5)])
-
-
 def fit(finds):
     """The threshold is set on rounds that the verifier was not fitted to."""
     costs, odds = finds.costs(), np.zeros(len(finds.kind))
@@ -186,7 +184,7 @@ def fit(finds):
     enough = np.quantile(early[finds.right & (odds > least)], SCREENED_SHARE)
     report(finds, (odds > least) & (early > enough), early > enough)
     needed = np.log(usual / (1 - usual))
-    judges = shifted(screen, needed - enough), shifted(verifier, needed - least)
+    judges = screen.shifted(needed - enough), verifier.shifted(needed - least)
     return Spotting(fitted.Search(), *judges)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -29,6 +29,9 @@ class Judge:
     def _arrays(self) -> tuple[np.ndarray, np.ndarray]:
         return np.asarray_chkfinite(self.hidden, float), np.asarray_chkfinite(self.output, float)
 
+    def shifted(self, odds: float) -> Judge:
+        return replace(self, output=[*self.output[:-1], round(self.output[-1] + float(odds), 5)])
+
     def odds(self, cues: Mapping[str, float]) -> float:
         hidden, output = self._arrays
         sums = np.array([cues[name] for name in self.cues]) @ hidden[:-1] + hidden[-1]
@@ -40,6 +43,9 @@ class Spotting:
     search: Search
     screen: Judge  # From the search's own cues: about the most that the verifier could give.
     verifier: Judge  # From those and the recognizer's: the log odds that the word was said.
+
+    def shifted(self, odds: float) -> Spotting:
+        return Spotting(self.search, self.screen.shifted(odds), self.verifier.shifted(odds))
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self) | {"search": self.search._asdict()}

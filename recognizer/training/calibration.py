@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -109,4 +110,8 @@ def with_own_threshold(model: Recognizer, selection: Selection) -> Recognizer:
     # Takes of no confidence at all hold several words or none, and no threshold would pass them.
     chances = [result.confidence for result in results if result.confidence] or [1.0]
     own = max(np.quantile(chances, fitted.REJECTED_TAKES_SHARE), fitted.LOWEST_THRESHOLD)
-    return model.with_threshold(round(min(float(own), model.decision.threshold), 3))
+    usual, spotting = model.decision.threshold, model.decision.spotting
+    own = round(min(float(own), usual), 3)
+    # Talk fools such a model no less than others, so a stream's words stay as hard to pass.
+    spotting = spotting and spotting.shifted(np.log(own / (1 - own) * (1 - usual) / usual))
+    return replace(model, decision=replace(model.decision, threshold=own, spotting=spotting))
