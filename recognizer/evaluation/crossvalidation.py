@@ -12,6 +12,7 @@ from recognizer.corpora.corpus import counted, some
 from recognizer.errors import ParameterError
 from recognizer.evaluation.outcomes import Answer, Outcome, outcomes_of, size_ranges, word_sizes
 from recognizer.evaluation.report import Comparison, Report
+from recognizer.features.encoders.checkpoints import whisper_weights
 from recognizer.features.settings import FrontEnd
 from recognizer.parallel import Progress, no_progress, open_workers
 from recognizer.training.dataset import Dataset, read_dataset
@@ -148,6 +149,8 @@ def crossval(
     listed = corpora.load(corpus, split, purpose="all", pattern=pattern)
     dealt = corpora.folds(listed.utterances, folds, seed)
     notes, cautions = _describe_folds(listed, dealt, folds)
+    for whisper in dict.fromkeys(own.recipe.encoder for own in settings if own.recipe.has_whisper):
+        whisper_weights(whisper)  # Fail before the corpus is read.
     sharing, found, done = defaultdict(list), {}, count(1)
     for setting in settings:
         sharing[setting.front_end].append(setting)

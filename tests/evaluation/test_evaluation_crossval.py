@@ -9,7 +9,7 @@ from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score
 
 import recognizer
 from recognizer import audio, corpora
-from recognizer.errors import AudioError, ParameterError
+from recognizer.errors import AudioError, ModelError, ParameterError
 from recognizer.evaluation import crossvalidation
 
 
@@ -71,6 +71,12 @@ def test_settings_share_folds_and_features(monkeypatch):
     assert result.paired[1].setting == "fast, states 8, mixtures 1"
     assert result.paired[1].wins > result.paired[1].losses
     assert result.reports[2].errors == crossval(clips("train"), states=8, mixtures=1).errors
+
+
+def test_an_unusable_whisper_is_refused_before_any_audio_is_read(tmp_path, monkeypatch):
+    monkeypatch.setattr(crossvalidation, "read_dataset", lambda *_: pytest.fail("audio was read"))
+    with pytest.raises(ModelError, match="not a usable Whisper checkpoint"):
+        crossval(few(), encoder=[None, tmp_path])
 
 
 def test_the_command_compares_and_refuses_a_wrong_setting(tmp_path, capsys):
