@@ -17,7 +17,9 @@ TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl")
 METADATA = "metadata.csv", "metadata.jsonl"
 # Common Voice's tables, and those of Multilingual Spoken Words, such as en_train.csv.
 CLIP_TABLE = re.compile(r"(train|dev|test|validated)\.tsv|[\w-]+_(train|dev|test|splits)\.csv")
-GUARDED_FORMULA = re.compile(r"\A'(?=\s*[=+\-@\uff1d\uff0b\uff0d\uff20])")
+# What starts a formula in a spreadsheet. Some programs take the full-width signs too.
+FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
+GUARDED_FORMULA = re.compile(rf"\A'(?={FORMULA.pattern})")
 NUMBER = re.compile(r"[\d.,:]+")
 
 

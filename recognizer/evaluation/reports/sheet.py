@@ -2,13 +2,13 @@
 
 import csv
 import io
-import os
 from typing import Any
 
+from recognizer.corpora.manifests import FORMULA
 from recognizer.evaluation.measures import Measures
+from recognizer.files import FilePath
 from recognizer.outputs import RESULTS, write_output
 
-FORMULA_SIGNS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")  # Some programs take the full-width ones too.
 COLUMNS = (
     *("path", "start", "end", "speaker", "label", "best", "word", "confidence", "correct"),
     *("reason", "error", "clip_in_training", "speaker_in_training", "model", "fold", "checksum"),
@@ -16,12 +16,12 @@ COLUMNS = (
 
 
 def _cell(value: Any) -> Any:
-    if isinstance(value, str) and value.lstrip().startswith(FORMULA_SIGNS):
+    if isinstance(value, str) and FORMULA.match(value):
         return f"'{value}"
     return int(value) if isinstance(value, bool) else value
 
 
-def write_sheet(report: Measures, path: str | os.PathLike[str]) -> None:
+def write_sheet(report: Measures, path: FilePath) -> None:
     """Write one row for each clip and setting."""
     text = io.StringIO()
     # Quoting all text keeps a cell whole in a spreadsheet that also splits at semicolons or tabs.
