@@ -146,8 +146,8 @@ def refines(fine: Reading, coarse: Reading) -> bool:
     return len(pairs) == len(dict(pairs))
 
 
-def _objects(rival: Reading, usual: Reading, evidence: Evidence) -> bool:
-    """Whether the sound speaks against the reading that the names suggest."""
+def _speaks_against(rival: Reading, usual: Reading, evidence: Evidence) -> bool:
+    """Whether, going by the sound, a rival casts doubt on the reading that the names suggest."""
     if refines(usual, rival):
         return False
     if not refines(rival, usual):
@@ -198,7 +198,7 @@ def _beats(reading: Reading, rival: Reading, evidence: Evidence) -> bool:
 def choose(usual: Reading | None, evidence: Evidence) -> Reading | None:
     """Return the usual reading unless the sound objects, or else one that beats every other."""
     readings = evidence.readings
-    if usual and not any(_objects(r, usual, evidence) for r in readings if r is not usual):
+    if usual and not any(_speaks_against(r, usual, evidence) for r in readings if r is not usual):
         return None if evidence.is_medley(usual) else usual
     for reading in readings:
         rivals = [rival for rival in readings if rival is not reading]

@@ -27,12 +27,12 @@ from recognizer.utterance import Utterance
 Found = Listing | Parts
 
 
-def _has_lists(folder: Folder) -> bool:
+def _has_split_lists(folder: Folder) -> bool:
     return not set(SPEECH_COMMANDS_LISTS.values()).isdisjoint(folder.others)
 
 
 def _speech_commands(folder: Folder) -> Found | None:
-    return in_folder(folder.path) if _has_lists(folder) else None
+    return in_folder(folder.path) if _has_split_lists(folder) else None
 
 
 # What can stand for a folder: whole corpora, which are never joined, and lists of takes.
@@ -127,7 +127,7 @@ def _with_named_speakers(root: str, takes: list[Utterance]) -> list[Utterance]:
     return [replace(take, speaker=speakers.get((take.path, take.word))) for take in takes]
 
 
-def _unstated(survey: _Survey) -> tuple[Listing, list[str | None]]:
+def _without_pattern(survey: _Survey) -> tuple[Listing, list[str | None]]:
     listing, parts = _listed(survey)
     files = _unlisted(survey, listing) if survey.lists else survey.audio
     rest, files = audacity(survey.folders, files)
@@ -173,7 +173,7 @@ def in_folder(root: str, pattern: str | None = None) -> Found:
     if survey.corpora:
         return _whole_corpus(survey)
     if pattern is None:
-        listing, parts = _unstated(survey)
+        listing, parts = _without_pattern(survey)
     else:
         listing = NamedFiles(root, survey.audio).stated(pattern)
         parts = folder_parts(root, listing.utterances)
@@ -186,7 +186,7 @@ def in_folder(root: str, pattern: str | None = None) -> Found:
             f"{root}: no labelled recordings{cause}; expected a folder for each word, files named "
             f"WORD_SPEAKER_TAKE.wav, a --pattern, or a manifest{table}"
         )
-    if _has_lists(top := survey.folders[0]):
+    if _has_split_lists(top := survey.folders[0]):
         return divide(listing, speech_commands_parts(top, listing.utterances), "Speech Commands")
     if "dev" in parts and None in parts and {"train", "test"}.isdisjoint(parts):
         return listing  # With no train/ or test/ beside it, Dev is a speaker.

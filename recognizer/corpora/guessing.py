@@ -39,6 +39,11 @@ def _is_plausible(reading: Reading) -> bool:
     return len(reading.words) > 1 and reading.repeats
 
 
+def _is_generic(name: str) -> bool:
+    """Whether a name, such as take or recordings, would suit any audio."""
+    return bool(FILLERS.fullmatch(name) or CONTAINER.fullmatch(name))
+
+
 class Guesser:
     """Reads paths below ``root``, which have no suffix. ``locate`` gives each one's file."""
 
@@ -71,12 +76,9 @@ class Guesser:
         if all(NOHASH_NAME.fullmatch(path.split("/", level + 1)[-1]) for path in paths):
             return [usual]  # Speech Commands marks what each part of its names is.
         deeper = range(level + 1, max(path.count("/") for path in paths))
-        rivals = [*(by_folder(paths, at, level) for at in deeper), *by_name(paths, level)]
+        others = [*(by_folder(paths, at, level) for at in deeper), *by_name(paths, level)]
         alone = len(usual.words) == 1
-        everything, offers = (
-            rivals,
-            [r for r in rivals if _is_plausible(r) or (alone and r.is_lettered)],
-        )
+        offers = [r for r in others if _is_plausible(r) or (alone and r.is_lettered)]
         rivals = [rival for rival in offers if not refines(usual, rival)]
         evidence = Evidence([usual, *rivals], self.locate)
         partings = {evidence.parted_by(usual, r) for r in rivals if alone and r.repeats}
@@ -88,16 +90,14 @@ class Guesser:
         chosen = choose(None if is_storage else usual, evidence)
         if not chosen or len(chosen.names) < USUAL_SHARE * len(paths):
             raise self._refusal([usual, *offers], len(paths))
-        self._refuse_speakers(chosen, everything)
+        self._refuse_speakers(chosen, others)
         return [chosen]
 
     def _refuse_speakers(self, chosen: Reading, readings: list[Reading]) -> None:
         """In ann/jarvis/1 and bo/jarvis/1, the part that never changes may be the only word."""
         for lone in readings:
             word, *more = lone.words or [""]
-            is_word = lone.is_lettered and not (
-                FILLERS.fullmatch(word) or CONTAINER.fullmatch(word)
-            )
+            is_word = lone.is_lettered and not _is_generic(word)
             evidence = Evidence([chosen, lone], self.locate)
             if is_word and not more and evidence.are_speakers(chosen, lone):
                 raise self._refusal([lone, chosen], len(chosen.names))
@@ -182,11 +182,7 @@ def _usual_name(readings: list[Reading]) -> Reading | None:
     for reading in readings:
         if reading.is_flat and len(reading.names) >= 0.9 * most:
             word, *more = reading.words
-            return (
-                reading
-                if more or not (FILLERS.fullmatch(word) or CONTAINER.fullmatch(word))
-                else None
-            )
+            return reading if more or not _is_generic(word) else None
     lettered = [r for r in readings if r.is_lettered and len(r.words) > 1]
     lettered = [r for r in lettered if r.repeats] or [r for r in lettered if "{take}" in r.pattern]
     return lettered[0] if len(lettered) == 1 else None

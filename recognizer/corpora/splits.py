@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recognizer.corpora.corpus import Utterance
 from recognizer.errors import CorpusError, ParameterError
+from recognizer.utterance import Utterance
 
 UNNAMED_SHARE = 0.1  # A few takes that were added later must not undo the others' speakers.
 

@@ -23,8 +23,11 @@ from recognizer.training.dataset import Dataset, read_dataset
 from recognizer.training.selection import Selection, select
 
 # The most harmful first.
-KINDS = ("unreadable", "silent", "short", "long", "mislabelled", "odd", "duplicate", "clipped")
-KINDS_OF_WORDS = ("alike", "few")
+KINDS = (
+    *("unreadable", "silent", "short", "long", "mislabelled", "odd", "duplicate", "clipped"),
+    *("alike", "few"),  # Of words, and not of takes.
+)
+BATCH_TAKES = 128
 CLIPPED_SECONDS = 0.005  # A few samples at the ceiling cannot be heard and do no harm.
 LEAST_TAKES = 3
 PLENTY_OF_TAKES = 20
@@ -80,7 +83,7 @@ def _about(take: Utterance, kind: str, message: str, other: str | None = None) -
     return Finding(kind, take.word, message, take.path, take.start, take.end, other)
 
 
-def _listen(takes: list[Utterance]) -> list[tuple[bytes, float]]:
+def _digests_and_clipping(takes: list[Utterance]) -> list[tuple[bytes, float]]:
     """Return a digest of each take's samples, and the seconds that they spend at the ceiling."""
     heard = []
     for take in takes:
@@ -91,7 +94,7 @@ def _listen(takes: list[Utterance]) -> list[tuple[bytes, float]]:
     return heard
 
 
-def _recordings(dataset: Dataset, progress: Progress) -> tuple[list[Finding], list[int]]:
+def _check_each(dataset: Dataset, progress: Progress) -> tuple[list[Finding], list[int]]:
     """Judge each recording alone. Also return the takes of words that are worth comparing."""
     utterances, findings, sound = dataset.utterances, [], []
     for index, take in enumerate(utterances):
@@ -102,8 +105,9 @@ def _recordings(dataset: Dataset, progress: Progress) -> tuple[list[Finding], li
         elif take.is_word:
             sound.append(index)
 
-    batches = ([utterances[t] for t in sound[at : at + 128]] for at in range(0, len(sound), 128))
-    heard = (one for batch in dataset.workers.map(_listen, batches) for one in batch)
+    starts = range(0, len(sound), BATCH_TAKES)
+    batches = ([utterances[t] for t in sound[at : at + BATCH_TAKES]] for at in starts)
+    heard = (one for batch in dataset.workers.map(_digests_and_clipping, batches) for one in batch)
     originals: dict[bytes, Utterance] = {}
     distinct: dict[tuple[bytes, str], int] = {}
     for done, (index, (digest, clipped)) in enumerate(zip(sound, heard, strict=True), 1):
@@ -117,7 +121,7 @@ def _recordings(dataset: Dataset, progress: Progress) -> tuple[list[Finding], li
         if clipped >= CLIPPED_SECONDS:
             message = f"too loud for {1000 * clipped:.0f} ms; move back or lower the input level"
             findings.append(_about(take, "clipped", message))
-        if done % 128 == 0:
+        if done % BATCH_TAKES == 0:
             progress("Checking levels", done, len(sound))
     return findings, list(distinct.values())
 
@@ -170,7 +174,7 @@ def check(
     missed: dict[str, int] = {}
     with open_workers(jobs) as workers:
         dataset = read_dataset(utterances, FrontEnd.load("default"), workers, progress)
-        findings, takes = _recordings(dataset, progress)
+        findings, takes = _check_each(dataset, progress)
         if takes:
             selection = select(dataset, replace(listed, empty_words=()), takes)
             for take in takes:
@@ -187,7 +191,7 @@ def check(
     names = sorted({*listed.empty_words, *(take.word for take in utterances if take.is_word)})
     words = {name: usable[name] for name in names}
     findings += _needing_takes(words, missed)
-    findings.sort(key=lambda finding: (KINDS + KINDS_OF_WORDS).index(finding.kind))
+    findings.sort(key=lambda finding: KINDS.index(finding.kind))
     return CheckReport(
         len(utterances),
         words,

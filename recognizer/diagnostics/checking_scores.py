@@ -143,10 +143,8 @@ def compare_takes(selection: Selection, progress: Progress) -> Verdicts:
     alike = []
     partners: list[list[int]] = [[] for _ in groups]
     for word, other in sorted({tuple(sorted(pair)) for pair in close}):
-        calls, total = (
-            close[word, other] + close[other, word],
-            len(groups[word]) + len(groups[other]),
-        )
+        calls = close[word, other] + close[other, word]
+        total = len(groups[word]) + len(groups[other])
         if calls >= 2 + ALIKE_SHARE * total:
             alike.append((word, other, calls, total))
             partners[word].append(other)

@@ -32,10 +32,8 @@ class Explanation(NamedTuple):
         """Return the path as JSON values: states of ``model.hmm``, and None for silence."""
         if self.word is None:
             return None
-        silences, seconds = (
-            (0, self.posteriors.shape[1] - 1),
-            self.seconds.clip(0).round(3).tolist(),
-        )
+        silences = 0, self.posteriors.shape[1] - 1
+        seconds = self.seconds.clip(0).round(3).tolist()
         states = [None if node in silences else node - 1 for node in self.path.tolist()]
         changes = (np.flatnonzero(np.diff(self.path)) + 1).tolist()
         segments = [
