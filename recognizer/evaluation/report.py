@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 
 from recognizer.evaluation.comparison import ComparedMeasures
 from recognizer.evaluation.measures import Measures
-from recognizer.evaluation.reports.page import render_page, write_page
+from recognizer.evaluation.reports.page import framed_page, write_page
 from recognizer.evaluation.reports.sheet import write_sheet
 from recognizer.files import FilePath
 
@@ -23,7 +23,7 @@ class Report(Measures):
     def _repr_html_(self) -> str:
         """Show the page in a notebook, in a frame that keeps their styles apart."""
         style = "width: 100%; height: 48rem; border: 0"
-        page = html.escape(render_page(self))
+        page = html.escape(framed_page(self))
         return f'<iframe title="Report" sandbox style="{style}" srcdoc="{page}"></iframe>'
 
 

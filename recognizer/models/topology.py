@@ -27,10 +27,9 @@ class Topology:
         self.transitions = checks.distributions("transitions", transitions, (self.states,) * 2)
         self.final = None
         if final is not None:
-            self.final = checks.indices("final", final, self.states, "state").copy()
+            self.final = checks.frozen(checks.indices("final", final, self.states, "state").copy())
             if len(set(self.final.tolist())) < len(self.final):
                 raise ParameterError("final: expected a list of distinct states, not a mask")
-            self.final.flags.writeable = False
         if not self.shortest_path:
             raise ParameterError("final: no final state can be reached from the start")
 

@@ -24,7 +24,7 @@ from recognizer.studio.streams import TakeStream, TryStream, as_take
 from recognizer.studio.trainer import Trainer
 
 MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}
-# The page keeps an unsaved take, unless it gets the last of these.
+# The page keeps a take that was not saved, unless the answer is 422: it held no word.
 STATUSES: dict[type, int] = {GoneError: 404, AudioError: 422}
 MOST_STREAMS = 8  # A closed page leaves its stream behind.
 

@@ -59,8 +59,9 @@ class Findings:
         ids = {}
         for take in self._takes.values():
             status, name = os.lstat(take.path), take.utterance.path[len(self._prefix) - 1 :]
-            ids[_sha256(ascii((name, status.st_size, status.st_mtime_ns)))[:20]] = take.id
-        is_current = outcome.get("takes") == _sha256(" ".join(sorted(ids)))
+            ids[digest(name, status.st_size, status.st_mtime_ns)] = take.id
+        of_all = hashlib.sha256(" ".join(sorted(ids)).encode()).hexdigest()
+        is_current = outcome.get("takes") == of_all
         findings = [
             self._tied(found | {"take": ids.get(found["take"])})
             for found in outcome["findings"]
@@ -68,7 +69,3 @@ class Findings:
         ]
         trained_on = signature(self._takes.values()) if is_current else ""
         return {"findings": findings, "trained_on": trained_on}
-
-
-def _sha256(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()

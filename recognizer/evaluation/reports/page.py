@@ -1,12 +1,11 @@
 """A report as one HTML page that needs no script, network or other file."""
 
-import os
-
 from recognizer import __version__
 from recognizer.corpora.corpus import counted
 from recognizer.evaluation.measures import Measures
 from recognizer.evaluation.reports import listening, mistakes, summary
 from recognizer.evaluation.reports.matrix import Matrix
+from recognizer.files import FilePath
 from recognizer.outputs import REPORT, write_output
 
 MOST_ROWS = 2_000  # Of any one list. It is over the matrix's cells, so each can lead to a clip.
@@ -44,11 +43,11 @@ def _render(report: Measures, framed: bool) -> str:
     )
 
 
-def render_page(report: Measures) -> str:
+def framed_page(report: Measures) -> str:
     """Return the page for a frame's ``srcdoc``. It holds the audio and paths of mistakes."""
     return _render(report, framed=True)
 
 
-def write_page(report: Measures, path: str | os.PathLike[str]) -> None:
+def write_page(report: Measures, path: FilePath) -> None:
     page = _render(report, framed=False)
     write_output(path, REPORT, f"{page}\n<!-- ".encode(errors="backslashreplace"))

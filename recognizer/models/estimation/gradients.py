@@ -35,9 +35,8 @@ class Objective(ABC):
     def __init__(self, hmms: list[HMM], batches: list[Batch], fixed: list[frozenset[str]]) -> None:
         """Each model comes with its own sequences, and the names of its parameters to hold."""
         self.hmms, self._batches, self._fixed = hmms, batches, fixed
-        coordinates = list(map(Coordinates, hmms, map(expect, hmms, batches), fixed))
-        self._coordinates = coordinates
-        self.limits = np.concatenate([own.limits for own in coordinates])
+        self._coordinates = list(map(Coordinates, hmms, map(expect, hmms, batches), fixed))
+        self.limits = np.concatenate([own.limits for own in self._coordinates])
         self.size = len(self.limits)
 
     def separated(self, hmms: list[HMM], seed: checks.Seed, nearly: bool) -> Objective | None:
@@ -68,12 +67,11 @@ class MLObjective(Objective):
         self, hmm: HMM, sequences: Iterable[ArrayLike], *, fixed: Iterable[str] = ()
     ) -> None:
         held = fixed_names(hmm, fixed)
-        self._batch = Batch.to_learn(hmm.emissions, sequences)
-        super().__init__([hmm], [self._batch], [held])
+        super().__init__([hmm], [Batch.to_learn(hmm.emissions, sequences)], [held])
 
     def __call__(self, vector: ArrayLike) -> tuple[float, np.ndarray]:
         (hmm,) = self.models(vector)
-        counts = expect(hmm, self._batch)
+        counts = expect(hmm, self._batches[0])
         return counts.log_likelihood, self._coordinates[0].gradient(hmm, counts)
 
 
@@ -97,10 +95,8 @@ class MMIObjective(Objective):
         held = [fixed_names(hmm, fixed) for hmm in models]
         self._batch = batch = Batch.to_learn(models[0].emissions, sequences)
         for i, hmm in enumerate(models):
-            if (
-                hmm.emissions.check(f"sequences, for hmms[{i}]", batch.frames).ndim
-                != batch.frames.ndim
-            ):
+            frames = hmm.emissions.check(f"sequences, for hmms[{i}]", batch.frames)
+            if frames.ndim != batch.frames.ndim:
                 raise ParameterError("hmms: cannot mix categorical and Gaussian emissions")
         own = checks.indices("labels", labels, len(models), "model")
         checks.check_shape("labels", own, batch.ragged.lengths.shape)
