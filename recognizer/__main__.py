@@ -4,6 +4,8 @@ import gc
 import os
 import sys
 
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # From malloc.h.
+
 
 def _unraisable(unraisable: "sys.UnraisableHookArgs") -> None:
     """Ctrl-C in a callback, of which every import runs one, would be printed and then ignored."""
@@ -12,12 +14,24 @@ def _unraisable(unraisable: "sys.UnraisableHookArgs") -> None:
     sys.__unraisablehook__(unraisable)
 
 
+def _keep_memory() -> None:
+    """Have glibc reuse large arrays' memory. Getting it anew each time is a tenth of the work."""
+    if sys.platform == "linux":
+        import ctypes
+
+        mallopt = getattr(ctypes.CDLL(None), "mallopt", lambda *_: 0)  # musl has none.
+        mallopt(M_MMAP_THRESHOLD, 32 << 20)
+        mallopt(M_TRIM_THRESHOLD, 128 << 20)
+
+
 def main() -> None:
     """Import the command here, where Ctrl-C during the import can be caught."""
     sys.unraisablehook = _unraisable
     # The work holds BLAS to one thread. Its spare ones would only spin while numpy and scipy load.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(50_000)  # Imports make many objects, and the work makes few cycles.
     try:
+        _keep_memory()
         from recognizer import cli
 
         cli.main()

@@ -12,15 +12,15 @@ from typing import NamedTuple
 import numpy as np
 
 from recognizer.errors import ParameterError
-from recognizer.models._engine import jit, kernels, passing, scaled
+from recognizer.models._engine import abreast, jit, kernels, passing, scaled
 from recognizer.models._engine.graph import Graph, Tiles
 from recognizer.models._engine.jit import without_compiling as without_compiling
 from recognizer.models._engine.lanes import WIDTH
 
 # Smaller posteriors become zero: their products would be denormal, which is slow.
 LEAST_POSTERIOR = {np.dtype(np.float32): 1e-12, np.dtype(np.float64): 1e-100}
-# What an uncompiled frame costs for each diagonal, and for each state along it.
-SECONDS_A_TILE, SECONDS_A_LANE = 8e-6, 1e-8
+# What an uncompiled arc costs at each frame, summed or maximised, and a diagonal beside that.
+SECONDS_A_LANE, VITERBI_SECONDS_A_LANE, LANES_A_TILE = 1.2e-8, 3e-9, 1200
 
 
 class Posteriors(NamedTuple):
@@ -56,35 +56,39 @@ def _longest(spans: np.ndarray) -> int:
     return int((spans[:, 2] - spans[:, 1]).max(initial=0))
 
 
-def prefer_compiled() -> None:
-    """Say that much work is coming, so that none of it runs uncompiled first."""
-    jit.worth_compiling(jit.LOAD_SECONDS)
+def prefer_compiled(arc_frames: float = np.inf) -> None:
+    """Say how much work is coming. If that repays numba, none of it runs uncompiled first."""
+    if arc_frames * SECONDS_A_LANE > jit.LOAD_SECONDS:
+        jit.worth_compiling(jit.LOAD_SECONDS)
 
 
-def _uncompiled_tiles(graph: Graph, frames: int) -> Tiles | None:
+def _uncompiled_tiles(
+    graph: Graph, frames: int, steps: int, seconds_a_lane: float = SECONDS_A_LANE
+) -> Tiles | None:
     """Return tiles for the uncompiled kernels, or None once compiling is worth its cost."""
-    if jit.worth_compiling(frames * len(graph.weights) * SECONDS_A_LANE):
+    if jit.worth_compiling(frames * len(graph.weights) * seconds_a_lane):
         return None
     tiles = graph.whole
     empty = len(tiles.log_weights) - len(graph.weights)
-    seconds = (len(tiles.origins) + 1) * SECONDS_A_TILE + empty * SECONDS_A_LANE
-    return None if jit.worth_compiling(frames * seconds) else tiles
+    seconds = steps * (len(tiles.origins) + 1) * seconds_a_lane * LANES_A_TILE
+    return None if jit.worth_compiling(seconds + frames * empty * seconds_a_lane) else tiles
 
 
 def forward_ends(graph: Graph, emissions: np.ndarray, bounds: np.ndarray) -> np.ndarray:
     """Return log P(sequence, it ends in the state) as (sequences, states), float64."""
     flat, stride, spans = _checked(graph, emissions, bounds)
     # The scaled loops round differently, so only the graph may decide whether they run.
-    whole = None if graph.is_dense else _uncompiled_tiles(graph, len(emissions))
+    whole = None if graph.is_dense else _uncompiled_tiles(graph, len(emissions), _longest(spans))
     tiles = whole or (graph.dense if graph.is_dense else graph.diagonals)
     ends = np.full((len(bounds) - 1, len(tiles.columns)), -np.inf)
     if graph.is_dense:
         done = np.empty(len(spans), bool)
         scaled.forward(graph.dense, flat, stride, spans, ends.ravel(), done)
         spans = spans[~done]
-    if len(spans):
-        run = kernels.forward.uncompiled if whole else kernels.forward
-        run(whole or graph.diagonals, flat, stride, spans, ends.ravel(), np.empty(0))
+    if whole:
+        abreast.forward(whole, flat.reshape(-1, stride), spans, ends)
+    elif len(spans):
+        kernels.forward(graph.diagonals, flat, stride, spans, ends.ravel(), np.empty(0))
     return ends[:, : tiles.states]
 
 
@@ -94,7 +98,7 @@ def predictions(graph: Graph, emissions: np.ndarray) -> np.ndarray:
     Adding frame t's emission gives log alpha. Run backwards, it is log beta.
     """
     flat, stride, spans = _checked(graph, emissions, np.array([0, len(emissions)]))
-    whole = _uncompiled_tiles(graph, len(emissions))
+    whole = _uncompiled_tiles(graph, len(emissions), len(emissions))
     tiles = whole or graph.diagonals
     out = np.empty((len(emissions), len(tiles.columns)))
     run = kernels.forward.uncompiled if whole else kernels.forward
@@ -124,12 +128,13 @@ def forward_backward(graph: Graph, emissions: np.ndarray, bounds: np.ndarray) ->
 def viterbi(graph: Graph, emissions: np.ndarray, bounds: np.ndarray) -> Paths:
     """Return each sequence's most probable path."""
     flat, stride, spans = _checked(graph, emissions, bounds)
-    whole = _uncompiled_tiles(graph, len(emissions))
-    tiles = whole or (graph.rows if graph.is_dense else graph.diagonals)
     out = Paths(np.full(len(bounds) - 1, -np.inf), np.zeros(len(emissions), np.int64))
+    if whole := _uncompiled_tiles(graph, len(emissions), _longest(spans), VITERBI_SECONDS_A_LANE):
+        abreast.viterbi(whole, flat.reshape(-1, stride), spans, *out)
+        return out
+    tiles = graph.rows if graph.is_dense else graph.diagonals
     pointers = np.empty(_longest(spans) * tiles.states + tiles.width, np.int32)
-    run = kernels.viterbi.uncompiled if whole else kernels.viterbi
-    run(tiles, flat, stride, spans, pointers, *out)
+    kernels.viterbi(tiles, flat, stride, spans, pointers, *out)
     return out
 
 
@@ -161,7 +166,7 @@ class Loop:
         """Take the next (frames, columns) emissions."""
         graph, out = self._graph, np.empty((len(emissions), len(Steps._fields)))
         flat, stride, _ = _checked(graph, emissions, np.array([0, len(emissions)]))
-        whole = _uncompiled_tiles(graph, len(emissions))
+        whole = _uncompiled_tiles(graph, len(emissions), len(emissions))
         tiles = whole or graph.diagonals
         lattices = np.zeros((2, 2 * len(tiles.columns) + 2 * tiles.width))
 

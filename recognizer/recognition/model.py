@@ -35,7 +35,7 @@ from recognizer.recognition.sequences import SpokenWord, word_loop, words_in
 
 BATCH_CLIPS = 128
 BATCH_FRAMES = 8192
-MANY_CLIPS = 256  # So many repay the loading of numba.
+ARC_FRAMES = 130  # What a usual clip costs for each of a model's states.
 
 Item = TypeVar("Item")
 
@@ -178,7 +178,7 @@ class Recognizer:
         if word is not None:
             self.index(word)
         with open_workers(jobs, scheduler) as workers:
-            for results in workers.map(_recognize_batch, in_batches(clips), self, rate, word):
+            for results in workers.map(_recognize_batch, in_batches(clips, self), self, rate, word):
                 yield from results
 
     def decide(
@@ -210,10 +210,11 @@ class Recognizer:
         return results
 
 
-def in_batches(clips: Iterable[Item], size: int = BATCH_CLIPS) -> Iterator[list[Item]]:
+def in_batches(
+    clips: Iterable[Item], model: Recognizer, size: int = BATCH_CLIPS
+) -> Iterator[list[Item]]:
     """Cut clips into the batches that are recognized together."""
-    if length_hint(clips) >= MANY_CLIPS:
-        prefer_compiled()
+    prefer_compiled(length_hint(clips) * len(model.acoustics.states) * ARC_FRAMES)
     remaining = iter(clips)
     return iter(lambda: list(islice(remaining, size)), [])
 

@@ -219,13 +219,14 @@ print("numba" in sys.modules)
     assert fresh == used
 
 
-def test_many_clips_run_compiled_from_the_first():
+@pytest.mark.parametrize(("count", "repays"), [(300, False), (30_000, True)])
+def test_clips_that_repay_numba_run_compiled_from_the_first(count, repays):
     run(f"""
 import recognizer
-clips = [{str(next((ROOT / "corpora" / "demo").rglob("*.flac")))!r}] * 300
+clips = [{str(next((ROOT / "corpora" / "demo").rglob("*.flac")))!r}] * {count}
 model = recognizer.load("digits")
 next(model.recognize_each(clips, jobs=1))
-assert "numba" in sys.modules
+assert ("numba" in sys.modules) == {repays}
 """)
 
 

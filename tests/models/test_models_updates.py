@@ -81,6 +81,20 @@ def test_float32_gaussians_score_and_gather_as_the_exact_ones(mixtures):
     np.testing.assert_allclose(pooled, (within**2).mean(axis=0), rtol=1e-4)
 
 
+@pytest.mark.parametrize("shared", [False, True])
+def test_float32_states_of_unlike_sizes_score_as_the_exact_ones(shared):
+    rng, parts = np.random.default_rng(0), []
+    for mixtures in 3, 1, 8, 3:
+        variances = np.tile([0.5, 1, 2], (70, 1)) if shared else rng.uniform(0.5, 2, (70, 3))
+        parts.append(Gaussian(rng.normal(size=(70, 3)), variances).split(mixtures))
+    arrays = (array.astype("f") for array in GaussianMixture.joined(parts).arrays)
+    quick, x = GaussianMixture.unchecked(*arrays), rng.normal(size=(600, 3))
+    np.testing.assert_allclose(quick.score(x), np.hstack([p.score(x) for p in parts]), atol=1e-4)
+    occupancy = rng.random((600, 280))
+    exact = parts[0].gather(x, occupancy[:, :70].copy())
+    np.testing.assert_allclose(quick.gather(x, occupancy)[:70, :3], exact, atol=1e-2)
+
+
 def two_streams(weights=None):
     parts = {
         "a": Gaussian([[0], [3]], [[1], [4]]),

@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-LOAD_SECONDS = 0.4  # What importing numba and loading a first cached kernel costs.
+LOAD_SECONDS = 0.55  # What importing numba and loading a first cached kernel costs.
 # Code and constants that end up inside the kernels of other files. numba watches only their own.
 INLINED = ("simd.py", "lanes.py", "elementary.py", "graph.py", "kernels.py")
 

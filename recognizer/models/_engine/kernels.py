@@ -77,7 +77,7 @@ def forward(
     for n in range(len(spans)):
         sequence, first, stop = spans[n, 0], spans[n, 1], spans[n, 2]
         row = _sweep(g, emissions, stride, first, stop, lattice, factors, 1, predicted)
-        _finish(g, lattice, factors, row, ends, sequence)
+        finish(g, lattice, factors, row, ends, sequence)
 
 
 @helper
@@ -93,27 +93,45 @@ def _sweep(
     predicted: Array,
 ) -> int:
     """Write frame t's alpha to row ``t & wrap``, and return where the last row begins."""
-    width, padded, row = g.width, len(g.columns), 0
+    padded, row = len(g.columns), 0
     for t in range(first, stop):
-        before, row = row, width + ((t - first) & wrap) * padded
-        for block in range(len(g.firsts) - 1):
-            at = block * width
-            if t == first:
-                value, factor = load(g.log_start, at, width), splat(1.0)
-            else:
-                peak, total = _step(g, lattice, factors, before, block)
-                value, factor = peak + exponent(total) * splat(LN2), mantissa(total)
-                value = where_greater(total, splat(0.0), value, splat(-np.inf))
-            if len(predicted):
-                store(predicted, t * padded + at, width, value + log(factor))
-            store(factors, row + at, width, factor)
-            value = value + gather(emissions, t * stride, g.columns, at, width)
-            store(lattice, row + at, width, value)
+        before, row = row, g.width + ((t - first) & wrap) * padded
+        forward_frame(
+            g, emissions, t * stride, lattice, factors, before, row, predicted, t * padded
+        )
     return row
 
 
 @helper
-def _finish(g: Tiles, lattice: Array, factors: Array, row: int, ends: Array, sequence: int) -> None:
+def forward_frame(
+    g: Tiles,
+    emissions: Array,
+    base: int,
+    lattice: Array,
+    factors: Array,
+    before: int,
+    row: int,
+    predicted: Array,
+    to: int,
+) -> None:
+    """Make the lattice's ``row`` from the one ``before``, which is 0 at the first frame."""
+    width = g.width
+    for block in range(len(g.firsts) - 1):
+        at = block * width
+        if before == 0:
+            value, factor = load(g.log_start, at, width), splat(1.0)
+        else:
+            peak, total = _step(g, lattice, factors, before, block)
+            value, factor = peak + exponent(total) * splat(LN2), mantissa(total)
+            value = where_greater(total, splat(0.0), value, splat(-np.inf))
+        if len(predicted):
+            store(predicted, to + at, width, value + log(factor))
+        store(factors, row + at, width, factor)
+        store(lattice, row + at, width, value + gather(emissions, base, g.columns, at, width))
+
+
+@helper
+def finish(g: Tiles, lattice: Array, factors: Array, row: int, ends: Array, sequence: int) -> None:
     for at in range(0, len(g.columns), g.width):
         value = load(lattice, row + at, g.width) + load(g.log_final, at, g.width)
         value = value + log(load(factors, row + at, g.width))
@@ -184,7 +202,7 @@ def forward_backward(
     for n in range(len(spans)):
         sequence, first, stop = spans[n, 0], spans[n, 1], spans[n, 2]
         last = _sweep(g, emissions, stride, first, stop, lattice, factors, -1, ends[:0])
-        _finish(g, lattice, factors, last, ends, 0)
+        finish(g, lattice, factors, last, ends, 0)
         gamma[:last], flows[:] = 0.0, 0.0
         totals[sequence] = last_posteriors(ends, 0, padded, gamma, last)
         for before in range(last - padded, WIDTH - 1, -padded):
@@ -226,24 +244,8 @@ def viterbi(
         sequence, first, stop, row = spans[n, 0], spans[n, 1], spans[n, 2], 0
         for t in range(stop - first):
             before, row = row, width + (t & 1) * padded
-            for block in range(len(g.firsts) - 1):
-                at = block * width
-                if t == 0:
-                    peak = load(g.log_start, at, width)
-                else:
-                    peak, origin = splat(-np.inf), splat(0.0)
-                    for tile in range(g.firsts[block], g.firsts[block + 1]):
-                        source = g.origins[np.uint64(tile)]  # Unsigned: no test for a negative.
-                        if g.by_row:
-                            value = splat(lattice[np.uint64(before + source)])
-                        else:
-                            value = load(lattice, before + source, width)
-                        value = value + load(g.log_weights, tile * width, width)
-                        origin = where_greater(value, peak, splat(source), origin)
-                        peak = maximum(value, peak)
-                    store(pointers, t * g.states + at, width, origin)
-                peak = peak + gather(emissions, (first + t) * stride, g.columns, at, width)
-                store(lattice, row + at, width, peak)
+            base, to = (first + t) * stride, t * g.states
+            viterbi_frame(g, emissions, base, lattice, before, row, pointers, to)
         state = 0
         for other in range(g.states):
             if lattice[row + other] + g.log_final[other] > best[sequence]:
@@ -254,3 +256,35 @@ def viterbi(
                 lane = 0 if g.by_row else state % width
                 state = int(pointers[np.uint64(t * g.states + state)]) + lane
             path[first] = state
+
+
+@helper
+def viterbi_frame(
+    g: Tiles,
+    emissions: Array,
+    base: int,
+    lattice: Array,
+    before: int,
+    row: int,
+    pointers: Array,
+    to: int,
+) -> None:
+    """As ``forward_frame``. Each state's pointer is the origin of its best tile."""
+    width = g.width
+    for block in range(len(g.firsts) - 1):
+        at = block * width
+        if before == 0:
+            peak = load(g.log_start, at, width)
+        else:
+            peak, origin = splat(-np.inf), splat(0.0)
+            for tile in range(g.firsts[block], g.firsts[block + 1]):
+                source = g.origins[np.uint64(tile)]  # Unsigned: no test for a negative.
+                if g.by_row:
+                    value = splat(lattice[np.uint64(before + source)])
+                else:
+                    value = load(lattice, before + source, width)
+                value = value + load(g.log_weights, tile * width, width)
+                origin = where_greater(value, peak, splat(source), origin)
+                peak = maximum(value, peak)
+            store(pointers, to + at, width, origin)
+        store(lattice, row + at, width, peak + gather(emissions, base, g.columns, at, width))

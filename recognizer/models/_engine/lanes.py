@@ -1,7 +1,8 @@
 """The vector operations that kernels are written in, as numpy runs them.
 
 Compiled, a vector is ``WIDTH`` float64 lanes in registers (see ``simd``). Uncompiled, it is a
-slice of any width, so the same source takes a whole frame in one step. Arrays are flat.
+slice of any width, so the same source takes a whole frame in one step. Arrays are flat, but
+uncompiled they may have a row for each of several sequences, which then all step at once.
 """
 
 from typing import Any
@@ -17,15 +18,15 @@ Vector = Any
 
 
 def load(array: np.ndarray, at: int, width: int) -> Vector:
-    return array[at : at + width]
+    return array[..., at : at + width]
 
 
 def store(array: np.ndarray, at: int, width: int, vector: Vector) -> None:
-    array[at : at + width] = vector
+    array[..., at : at + width] = vector
 
 
 def gather(array: np.ndarray, base: int, indices: np.ndarray, at: int, width: int) -> Vector:
-    return array[base:].take(indices[at : at + width])
+    return array[..., base:].take(indices[at : at + width], axis=-1)
 
 
 def splat(value: Any) -> Vector:

@@ -109,18 +109,19 @@ class Gaussians(Emissions):
 
     def score(self, x: np.ndarray) -> np.ndarray:
         if self._products:
-            return self._products.log_likelihoods(products.expand(x))
+            return self._products.log_likelihoods(self._products.expanded(x))
         out = np.empty((len(x), self.states), x.dtype)
         densities.log_densities(self._whitened, x.ravel(), out)
         return out
 
     def scored(self, x: np.ndarray) -> Scored:
-        if not self._products:
+        if not (quick := self._products):
             return super().scored(x)
-        scores, shares = self._products.with_shares(expanded := products.expand(x))
+        scores, shares = quick.with_shares(expanded := quick.expanded(x))
 
         def gather(occupancy: np.ndarray) -> np.ndarray:
-            return Moments(products.sums(expanded, occupancy, shares)).moved(self.arrays[1]).table
+            whole = expanded if quick.scales is None else products.expand(x)
+            return Moments(products.sums(whole, occupancy, shares)).moved(self.arrays[1]).table
 
         return Scored(scores, gather)
 
