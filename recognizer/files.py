@@ -47,16 +47,17 @@ def _remove_if_abandoned(path: str) -> None:
                 os.unlink(path)
 
 
-@contextmanager
-def draft(folder: FilePath, data: bytes, mode: int = 0o666) -> Iterator[str]:
-    """Yield a hidden file that holds ``data`` on disk, for the caller to give a name.
-
-    It is removed afterwards, as are the drafts that killed writers left in the folder.
-    """
+def remove_abandoned_drafts(folder: FilePath) -> None:
+    """Remove what killed writers left."""
     with suppress(PermissionError):  # A folder may be writable and not readable.
         for name in filter(DRAFT_NAME.fullmatch, os.listdir(folder)):
             with suppress(OSError):
                 _remove_if_abandoned(os.path.join(folder, name))
+
+
+@contextmanager
+def draft(folder: FilePath, data: bytes, mode: int = 0o666) -> Iterator[str]:
+    """Yield a hidden file that holds ``data`` on disk, for the caller to give a name."""
     path = os.path.join(folder, f".{os.urandom(8).hex()}.partial")
     try:
         with open(path, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
@@ -77,6 +78,7 @@ def write_atomically(path: FilePath, data: bytes) -> None:
     check_writable(path)
     target = os.path.realpath(path)
     try:
+        remove_abandoned_drafts(os.path.dirname(target))
         if not os.path.exists(path):
             with draft(os.path.dirname(target), data) as written:
                 os.replace(written, target)

@@ -54,7 +54,7 @@ def sample_rate(source: Source) -> int:
 
 
 def seconds_up_to(source: Source, most: float) -> float:
-    """Return a recording's length, or at least ``most`` if it is longer. Unreadable, it has 0."""
+    """Return a recording's length, but read no further than twice ``most``. Unreadable, it is 0."""
     with suppress(AudioError), _opened(source) as decoder:
         if decoder.frames is not None:
             return decoder.frames / decoder.rate

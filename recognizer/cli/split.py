@@ -44,9 +44,10 @@ def split(
 
     from recognizer.audio import Audio, stream, wav_bytes
     from recognizer.audio.sources import name_of
-    from recognizer.corpora import add_take, word_folder
+    from recognizer.corpora import word_folder
     from recognizer.corpora.corpus import counted
     from recognizer.corpora.discovery import listed_folders
+    from recognizer.corpora.takes import add_takes
     from recognizer.listening.segmenter import PAUSE_SECONDS
     from recognizer.listening.splitting import find_takes
 
@@ -72,11 +73,11 @@ def split(
         )
     peak = max(float(abs(take.samples).max()) for take in takes)
     gain = 0.5 / peak if peak < QUIET_PEAK else 1
-    for take in takes:
-        if dry_run:
-            print(_when(take))
-        else:
-            path = add_take(output, word, wav_bytes(Audio(take.samples * gain, rate)))
+    if dry_run:
+        print(*map(_when, takes), sep="\n")
+    else:
+        wavs = (wav_bytes(Audio(take.samples * gain, rate)) for take in takes)
+        for path, take in zip(add_takes(output, word, wavs), takes, strict=True):
             print(f"{common.printable(str(path))} ({_when(take)})")
     common.say(f"{'Found' if dry_run else 'Saved'} {counted(len(takes), 'take')} of {word}")
     if os.path.isdir(output) and output in listed_folders(output):

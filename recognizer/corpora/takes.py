@@ -3,13 +3,14 @@
 import itertools
 import os
 import re
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from pathlib import Path
 from urllib.parse import unquote
 
 from recognizer.corpora.files import CLUTTER
 from recognizer.errors import CorpusError
-from recognizer.files import draft
+from recognizer.files import draft, remove_abandoned_drafts
 from recognizer.labels import label
 
 # What a system forbids or hides, and a percent sign that would read as an escape.
@@ -56,6 +57,14 @@ def _escape(text: str) -> str:
 
 def add_take(corpus_folder: str | os.PathLike[str], word: str, wav: bytes) -> Path:
     """Save ``wav`` as the word's next take. It appears whole or not at all, and replaces none."""
+    (path,) = add_takes(corpus_folder, word, [wav])
+    return path
+
+
+def add_takes(
+    corpus_folder: str | os.PathLike[str], word: str, wavs: Iterable[bytes]
+) -> Iterator[Path]:
+    """As ``add_take``, yielding each path once it is saved. The folder is listed only once."""
     corpus = Path(corpus_folder)
     folder = corpus / word_folder(word)
     try:
@@ -64,8 +73,13 @@ def add_take(corpus_folder: str | os.PathLike[str], word: str, wav: bytes) -> Pa
         if not folder.resolve().is_relative_to(corpus.resolve()):
             raise CorpusError(f"{folder}: a link that leads out of the corpus; nothing was saved")
         try:
-            with draft(folder, wav) as written:
-                return _publish(Path(written))
+            remove_abandoned_drafts(folder)
+            matches = filter(None, map(TAKE_NAME.fullmatch, os.listdir(folder)))
+            numbers = itertools.count(max((int(match[1]) for match in matches), default=0) + 1)
+            for wav in wavs:
+                with draft(folder, wav) as written:
+                    path = _publish(Path(written), numbers)
+                yield path
         finally:
             # A word folder with no take in it would stop training.
             if is_new and not os.listdir(folder):
@@ -74,9 +88,7 @@ def add_take(corpus_folder: str | os.PathLike[str], word: str, wav: bytes) -> Pa
         raise CorpusError(f"{folder}: cannot save the take: {error.strerror}") from None
 
 
-def _publish(written: Path) -> Path:
-    matches = map(TAKE_NAME.fullmatch, os.listdir(written.parent))
-    numbers = itertools.count(max((int(match[1]) for match in matches if match), default=0) + 1)
+def _publish(written: Path, numbers: Iterator[int]) -> Path:
     while True:
         path = written.with_name(f"take-{next(numbers):04d}.wav")
         try:

@@ -11,6 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from recognizer.errors import ParameterError
+from recognizer.features.filterbank import hann
+from recognizer.features.spectra import bin_power
 
 PAUSE_SECONDS = 0.3
 LEAST_PAUSE_SECONDS, MOST_PAUSE_SECONDS = 0.1, 5.0
@@ -20,6 +22,7 @@ MARGIN_SECONDS = 0.15  # Of the noise on each side, which the front end needs to
 FRAME_SECONDS = 0.01
 WINDOW_FRAMES = 3
 STEP_FRAMES = 5
+BLOCK_STEPS = 32  # Transformed at once.
 FLOOR_STEPS = 40  # The floor remembers 2 s.
 OPENING_FRAMES = 100  # A stream may open on a word, so this much of it waits for a later floor.
 BAND_EDGES_HZ = (130, 400, 700, 1050, 1450, 1900, 2400, 3000, 3800, 5200, 7000)
@@ -68,8 +71,7 @@ class Segmenter:
         self._margin = min(round(MARGIN_SECONDS / FRAME_SECONDS), self._pause)
         self._settling = max(self._pause, round(PAUSE_SECONDS / FRAME_SECONDS))
         size = WINDOW_FRAMES * self._hop
-        self._window = np.hanning(size + 1)[:-1]  # Periodic: an offset stays in bins 0 and 1.
-        self._rows = np.arange(STEP_FRAMES)[:, None] * self._hop + np.arange(size)
+        self._window = hann(size)
         self._edges = np.array([round(hz * size / rate) for hz in BAND_EDGES_HZ if hz < rate / 2])
         self._restart()
 
@@ -85,12 +87,14 @@ class Segmenter:
 
     def feed(self, samples: np.ndarray) -> list[Segment]:
         """Return the sounds that these samples complete."""
-        self._samples = np.concatenate([self._samples, samples])
+        self._samples = np.concatenate([self._samples, samples], dtype=np.float32)
         segments = []
-        last = len(self._samples) - self._rows[-1, -1]
-        for at in range(self._frames * self._hop - self._dropped, last, STEP_FRAMES * self._hop):
-            self._analyse(self._samples[at:][self._rows])
-            segments += self._decide(self._pause)
+        last = len(self._samples) - (STEP_FRAMES - 1 + WINDOW_FRAMES) * self._hop + 1
+        starts = np.arange(self._frames * self._hop - self._dropped, last, STEP_FRAMES * self._hop)
+        for at in range(0, len(starts), BLOCK_STEPS):
+            for power in self._bands(starts[at : at + BLOCK_STEPS]):
+                self._follow(power)
+                segments += self._decide(self._pause)
         needed = (self._frames - len(self._power) - self._margin) * self._hop
         if needed > self._dropped:
             self._samples, self._dropped = self._samples[needed - self._dropped :], needed
@@ -102,9 +106,15 @@ class Segmenter:
         self._restart()
         return segments
 
-    def _analyse(self, frames: np.ndarray) -> None:
-        bins = np.fft.rfft(frames * self._window)[:, : self._edges[-1]]
-        power = np.add.reduceat(bins.real**2 + bins.imag**2, self._edges[:-1], axis=1)
+    def _bands(self, starts: np.ndarray) -> np.ndarray:
+        """Return the (steps, STEP_FRAMES, bands) power of the steps from some held samples on."""
+        firsts = (starts[:, None] + self._hop * np.arange(STEP_FRAMES)).ravel()
+        bins = bin_power(self._samples, firsts, self._window)[:, : self._edges[-1]]
+        bands = np.add.reduceat(bins, self._edges[:-1], axis=1, dtype=float)
+        return bands.reshape(len(starts), STEP_FRAMES, -1)
+
+    def _follow(self, power: np.ndarray) -> None:
+        """Hold one step's frames, and bring the floor up to date."""
         step = power.sum(axis=0) / STEP_FRAMES
         before = step if self._last_step is None else self._last_step
         self._recent[self._frames // STEP_FRAMES % FLOOR_STEPS] = (step + before) / 2
@@ -129,7 +139,8 @@ class Segmenter:
         decided = held if self._frames > OPENING_FRAMES else 0
         loud = np.flatnonzero(level > max(AUDIBLE, peak * RANGE))
         if len(loud):
-            for run in np.split(loud, np.flatnonzero(np.diff(loud) > self._pause) + 1):
+            cuts = ((loud[1:] - loud[:-1] > self._pause).nonzero()[0] + 1).tolist()
+            for run in np.split(loud, cuts) if cuts else [loud]:
                 first, stop = int(run[0]), int(run[-1]) + 1
                 if held - stop < pause:
                     if (stop - first) * FRAME_SECONDS > LONGEST_SOUND_SECONDS:

@@ -5,6 +5,7 @@ where the sound starts to repeat itself. That test errs now and then, so it only
 length of a take, and the cuts are made by length.
 """
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
@@ -35,6 +36,7 @@ TOO_LONG = "too long for one take; leave a longer pause after each, or set --pau
 SHORTEST_PART, SLOW, SLOWEST = 0.5, 1.5, 3.0
 LONGEST_USUAL_SECONDS = 2.0  # More is a run with no pause to find, unless the user sets the pause.
 
+ENOUGH_SOUNDS = 100  # To find a take's usual length, or its usual outline.
 OUTLINE_POINTS = 12
 OUTLINE_RANGE = 10 ** (-40 / 10)
 ALIKE_DB = 6.3  # One speaker's takes of a digit differ by about 4.5 dB, and two digits by 9 dB.
@@ -81,7 +83,8 @@ def find_takes(
     # Pauses do not count, so that a click just before a take does not make it too long.
     lengths = [sum(end - start for start, end in sound.pieces) / usual for sound in sounds]
     voices = [at for at, reason in enumerate(reasons) if not reason]
-    ordinary = [_outline(recording, sounds[at]) for at in voices if lengths[at] < SLOW]
+    plain = [sounds[at] for at in voices if lengths[at] < SLOW]
+    ordinary = [_outline(recording, sound) for sound in plain[:: len(plain) // ENOUGH_SOUNDS | 1]]
     for at in voices:
         if lengths[at] > SLOWEST or (
             lengths[at] >= SLOW and _is_run(recording, sounds[at], ordinary)
@@ -104,7 +107,11 @@ def _sounds(recording: Audio, pause_seconds: float) -> list[Sound]:
             joined[-1] = Span(joined[-1].start, max(joined[-1].end, span.end))
         else:
             joined.append(span)
-    return [Sound(*s, [p for p in fine if s.start <= p.start < s.end] or [s]) for s in joined]
+    starts = [piece.start for piece in fine]
+    return [
+        Sound(*s, fine[bisect_left(starts, s.start) : bisect_left(starts, s.end)] or [s])
+        for s in joined
+    ]
 
 
 def _segments(recording: Audio, sounds: list[Sound]) -> list[Segment]:
@@ -120,8 +127,9 @@ def _segments(recording: Audio, sounds: list[Sound]) -> list[Segment]:
 
 
 def _usual_seconds(recording: Audio, sounds: list[Sound], any_sound: bool) -> float:
-    reasons = _why_no_voices(_segments(recording, sounds), recording.rate, any_sound)
-    lengths = [s.end - s.start for s, reason in zip(sounds, reasons, strict=True) if not reason]
+    some = _segments(recording, sounds)[:: len(sounds) // ENOUGH_SOUNDS | 1]
+    reasons = _why_no_voices(some, recording.rate, any_sound)
+    lengths = [s.end - s.start for s, reason in zip(some, reasons, strict=True) if not reason]
     return sorted(lengths)[(len(lengths) - 1) // 2] if lengths else LONGEST_USUAL_SECONDS
 
 
