@@ -16,13 +16,15 @@ from recognizer.audio.samples import clipped_seconds
 from recognizer.corpora import Utterance
 from recognizer.corpora.corpus import counted
 from recognizer.diagnostics.checking_scores import Verdicts, compare_takes
+from recognizer.features.endpoints import BRIEF, FAULTS
 from recognizer.features.settings import FrontEnd
 from recognizer.parallel import Progress, no_progress, open_workers
 from recognizer.recognition.clips import read_clip
-from recognizer.training.dataset import Dataset, read_dataset
+from recognizer.training.dataset import TOO_LONG, Dataset, read_dataset
 from recognizer.training.selection import Selection, select
 
 # The most harmful first.
+FAULT_KINDS = {FAULTS[BRIEF]: "short", TOO_LONG: "long"}
 KINDS = (
     *("unreadable", "silent", "short", "long", "mislabelled", "odd", "duplicate", "clipped"),
     *("alike", "few"),  # Of words, and not of takes.
@@ -101,7 +103,7 @@ def _check_each(dataset: Dataset, progress: Progress) -> tuple[list[Finding], li
         if error := dataset.errors.get(index):
             findings.append(_about(take, "unreadable", error.removeprefix(f"{take.path}: ")))
         elif take.is_word and (fault := dataset.faults.get(index)):
-            findings.append(_about(take, "short" if "short" in fault else "silent", fault))
+            findings.append(_about(take, FAULT_KINDS.get(fault, "silent"), fault))
         elif take.is_word:
             sound.append(index)
 

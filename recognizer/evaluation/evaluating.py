@@ -32,8 +32,8 @@ def _test(
 ) -> tuple[list[Answer], np.ndarray, np.ndarray]:
     """Read clips as training does, which gives the fingerprints that the model recorded."""
     # Without its label a noise recording is judged whole, as `recognize` would, and not in pieces.
-    unlabelled = [replace(clip, word="") for clip in clips]
-    dataset = read_dataset(unlabelled, model.acoustics.filterbank, Threads(1))
+    unlabelled, acoustics = [replace(clip, word="") for clip in clips], model.acoustics
+    dataset = read_dataset(unlabelled, acoustics.filterbank, Threads(1), crop=acoustics.cropped)
     results = dataset.recognize(model, range(len(clips)))
     return list(map(Answer.of, results)), dataset.fingerprints, dataset.rates
 
@@ -87,7 +87,7 @@ def evaluate(
             recordings.append(recording)
             progress("Listening", len(recordings), len(labelled))
         for answered, prints, own_rates in workers.map(
-            _test, in_batches(clips, BATCH_CLIPS), model
+            _test, in_batches(clips, model, BATCH_CLIPS), model
         ):
             answers += answered
             fingerprints.append(prints)

@@ -109,15 +109,15 @@ class Acoustics:
         """Return the (clusters, dimensions) means of silence and of other speech, in one stream."""
         return [own.parts[name].arrays[1][0] for own in (self.silence, self.other)]
 
-    def spectra(self, recordings: Iterable[Audio]) -> Iterator[Spectrum]:
-        """Yield each recording's band power. An encoder crops a long one to its voice."""
-        found = spectra(recordings, self.filterbank)
+    def cropped(self, whole: Spectrum) -> Spectrum:
+        """With an encoder, keep only the voice of a long recording."""
         if ENCODER not in self.streams:
-            return found
-        finder = VoiceFinder(
-            self.front_end, self.streams[ENCODER].transform, *self.backgrounds(ENCODER)
-        )
-        return map(finder.cropped, found)
+            return whole
+        encoder = self.streams[ENCODER].transform
+        return VoiceFinder(self.front_end, encoder, *self.backgrounds(ENCODER)).cropped(whole)
+
+    def spectra(self, recordings: Iterable[Audio]) -> Iterator[Spectrum]:
+        return map(self.cropped, spectra(recordings, self.filterbank))
 
     def features(self, power: np.ndarray, ragged: Ragged) -> np.ndarray:
         """Return (frames, dimensions): the features of all the streams, side by side."""

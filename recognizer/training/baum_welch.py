@@ -21,7 +21,7 @@ from recognizer.models.estimation.updates import grown, pooled_variance
 from recognizer.parallel import Workers
 from recognizer.recognition.acoustics import Acoustics, Stream
 from recognizer.training.selection import WordSize
-from recognizer.training.statistics import Totals, accumulate, total
+from recognizer.training.statistics import Totals, accumulate, total, with_known_background
 
 MOVES_PRIOR = fitted.PRIOR_MOVES * np.array(fitted.USUAL_MOVES)
 
@@ -61,7 +61,8 @@ class BaumWelch:
 
     def step(self, acoustics: Acoustics, with_held: bool, align: bool = True) -> Acoustics:
         """Re-estimate once: by forward-backward, or else from the chunks' labels."""
-        self.totals = total(self.workers.map(accumulate, self.chunks, acoustics, with_held, align))
+        aligner = with_known_background(acoustics)
+        self.totals = total(self.workers.map(accumulate, self.chunks, aligner, with_held, align))
         if align:
             self.history.append(self.totals.log_likelihood / self.totals.frames)
         new = self._shared_parts(acoustics) if self.shared_parts else acoustics
@@ -86,7 +87,6 @@ class BaumWelch:
             _updated(own, counts.background[state], streams, float(np.mean(self.copies)))
             for state, own in ((SILENCE, old.silence), (OTHER, old.other))
         )
-        # What shipped with an encoder knows more than any user's takes.
         silence = silence.mapped(
             lambda name, new: old.silence.parts[name] if name == ENCODER else new
         )
@@ -97,7 +97,7 @@ class BaumWelch:
         """Double each state's Gaussians, up to ``mixtures`` and to what its frames can carry."""
         each, counts = frames_each * (1 + float(np.mean(self.copies))), self.totals
         seen = [_frames(counts.words[w].emissions) for w in range(len(acoustics.words))]
-        # Scoring pads every state to the largest, so a few busy states must not set that size.
+        # A model stores every state at the largest size, so a few busy states must not set it.
         mixtures = min(mixtures, math.ceil(np.concatenate(seen).mean() / each))
 
         def larger(old: Streams, frames: np.ndarray, most: int, rounds: int = 1) -> Streams:

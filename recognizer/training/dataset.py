@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from statistics import median_high
 from typing import Any, NamedTuple
@@ -28,7 +28,14 @@ CHUNK_CLIPS = 320
 SHARD_CHUNKS = 16  # A shard is a random sample of the corpus that one task can hold.
 NOISE_PIECES = 30  # The seconds that are used of one long noise recording.
 NOISE_LABELS = ("_silence_", "_background_noise_")
+LONGEST_WORD_SECONDS = 15  # A longer one would take minutes to train, and then never be heard.
+TOO_LONG = (
+    f"holds over {LONGEST_WORD_SECONDS} s of sound, the limit for a word or phrase; "
+    "`split` cuts a recording of many takes"
+)
 NARROW_SHARE = 0.1  # Of the takes: so many may have a lower rate than the model.
+
+Crop = Callable[[Spectrum], Spectrum]
 
 
 class Chunk(NamedTuple):
@@ -112,8 +119,8 @@ def _fingerprint(samples: np.ndarray) -> int:
     return int.from_bytes(digest, signed=True)
 
 
-def _read(takes: list[tuple[int, Utterance]], filterbank: Filterbank) -> Chunk:
-    front_end, finder = filterbank.front_end, voice_finder(filterbank)
+def _read(takes: list[tuple[int, Utterance]], filterbank: Filterbank, crop: Crop | None) -> Chunk:
+    front_end, crop = filterbank.front_end, crop or voice_finder(filterbank).cropped
     errors, rates, prints = {}, [], []
 
     def recordings() -> Iterator[audio.Audio]:
@@ -128,7 +135,7 @@ def _read(takes: list[tuple[int, Utterance]], filterbank: Filterbank) -> Chunk:
             yield recording
 
     pieces = [
-        _pieces(whole, front_end) if take.word in NOISE_LABELS else [finder.cropped(whole)]
+        _pieces(whole, front_end) if take.word in NOISE_LABELS else [crop(whole)]
         for (_, take), whole in zip(takes, spectra(recordings(), filterbank), strict=True)
     ]
     speech = find_speech([piece for own in pieces for piece in own], front_end)
@@ -193,10 +200,12 @@ def read_dataset(
     analysis: FrontEnd | Filterbank,
     workers: Workers,
     progress: Progress = no_progress,
+    crop: Crop | None = None,
 ) -> Dataset:
     """Read every take, with a model's filterbank or a new one.
 
-    A front end without a rate gets the band that the takes share.
+    A front end without a rate gets the band that the takes share. ``crop`` replaces the
+    built-in encoder's search for the voice in a long take.
     """
     plan, shards = _plan(utterances)
     front_end = analysis if isinstance(analysis, FrontEnd) else analysis.front_end
@@ -209,7 +218,7 @@ def read_dataset(
             if isinstance(analysis, Filterbank)
             else Filterbank.of(replace(front_end, rate=rate))
         )
-        for chunk in workers.keep(_read, plan, settled):
+        for chunk in workers.keep(_read, plan, settled, crop):
             chunks.append(chunk)
             progress("Reading", len(chunks), len(plan))
         takes, errors, per_clip = zip(*workers.map(_summary, chunks), strict=True)
@@ -227,6 +236,8 @@ def read_dataset(
         for take in np.flatnonzero(codes).tolist()
         if take not in unread and utterances[take].word not in NOISE_LABELS
     }
+    long = np.flatnonzero(columns[0] * settled.front_end.frame_seconds > LONGEST_WORD_SECONDS)
+    faults = {take: TOO_LONG for take in long.tolist() if utterances[take].is_word} | faults
     return Dataset(
         utterances, settled, workers, chunks, list(takes), shards, unread, faults, *columns
     )

@@ -2,25 +2,29 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from recognizer import fitted
-from recognizer.features.transforms import MFCC
+from recognizer.decoding.states import SILENCE
+from recognizer.features.transforms import MFCC, surest
 from recognizer.models.emissions.composite import Streams
 from recognizer.models.emissions.gaussian import Gaussians
 from recognizer.models.estimation.mmi import extended_baum_welch, mutual_information
 from recognizer.parallel import Workers
 from recognizer.recognition.acoustics import Acoustics
 from recognizer.training.examples import Examples
-from recognizer.training.statistics import Totals, weighted
+from recognizer.training.statistics import Totals, weighted, with_known_background
 
 LEAST_WEIGHT = 0.02  # A clip whose posterior for a word is this near its label adds nothing to it.
 WHOLE_VOCABULARY = 48  # With more words, a few at a time meet only each other and their nearest.
 GROUP_WORDS, NEAREST = 3, 4
 BACK_OFFS = 2
+ENOUGH_CLIPS, LEAST_SHARE = 1000, 0.1  # Of more clips, only the hardest take part.
+POINTS = 8  # In time, at which a clip or a word is compared roughly.
 
 
 class Evidence(NamedTuple):
@@ -32,15 +36,36 @@ class Evidence(NamedTuple):
     clips: int
 
 
+def _shapes(acoustics: Acoustics, stream: str) -> np.ndarray:
+    """Return each word's mean features at a few points in time, side by side."""
+    points = (np.linspace(0, w.states - 1, POINTS).round().astype(int) for w in acoustics.words)
+    means = (word.emissions.parts[stream].expected() for word in acoustics.words)
+    return np.array([own[at].ravel() for own, at in zip(means, points, strict=True)])
+
+
+def _distances(shapes: np.ndarray, words: np.ndarray) -> np.ndarray:
+    """Return squared distances, less a term that each row shares."""
+    return (words * words).sum(axis=1) - 2 * shapes @ words.T
+
+
 def _nearest(acoustics: Acoustics) -> np.ndarray:
-    """Return each word's closest words, by their mean features at eight points in time."""
-    shapes = []
-    for word in acoustics.words:
-        points = np.linspace(0, word.states - 1, 8).round().astype(int)
-        shapes.append(word.emissions.parts[MFCC].expected()[points].ravel())
-    table = np.array(shapes)
-    distances = (table * table).sum(axis=1) - 2 * table @ table.T
-    return np.argpartition(distances, NEAREST, axis=1)[:, : NEAREST + 1]
+    """Return each word's closest words."""
+    table = _shapes(acoustics, MFCC)
+    return np.argpartition(_distances(table, table), NEAREST, axis=1)[:, : NEAREST + 1]
+
+
+def _hardest(chunk: Examples, shapes: np.ndarray, columns: slice, share: float) -> Examples:
+    """Keep the clips that roughly look most like another word. The rest would count for nothing."""
+    first, stop = chunk.ragged.span(chunk.states != SILENCE)
+    along = np.maximum(stop - first - 1, 0)[:, None] * np.linspace(0, 1, POINTS)
+    rows = (chunk.ragged.starts + first)[:, None] + along.round().astype(int)
+    clips = np.flatnonzero(chunk.words >= 0)
+    own = chunk.features[rows[clips], columns].reshape(len(clips), shapes.shape[1])
+    distances, right = _distances(own, shapes), (np.arange(len(clips)), chunk.words[clips])
+    behind, distances[right] = distances[right], np.inf
+    order = np.argsort(distances.min(axis=1) - behind, kind="stable")
+    kept = np.sort(clips[order[: math.ceil(share * len(clips))]])
+    return chunk.select(kept if len(kept) else np.arange(1))
 
 
 def _total(parts: Iterable[Evidence]) -> Evidence:
@@ -89,7 +114,8 @@ def weigh(
     gather: bool = True,
 ) -> Evidence:
     """Return the objective a clip and, if asked, the statistics for a step up it."""
-    summed = _total(workers.map(_weigh, chunks, acoustics, nearest, gather))
+    aligner = with_known_background(acoustics)
+    summed = _total(workers.map(_weigh, chunks, aligner, nearest, gather))
     return summed._replace(objective=summed.objective / summed.clips)
 
 
@@ -122,6 +148,11 @@ def train_mmi(
 
     A step that lowers the objective is thrown away and tried again a quarter as long.
     """
+    count = sum(word.takes for word in acoustics.words) * (1 + copies)
+    if count > ENOUGH_CLIPS:
+        stream, share = surest(acoustics.streams), max(ENOUGH_CLIPS / count, LEAST_SHARE)
+        rough = _shapes(acoustics, stream), acoustics.silence.columns[stream], share
+        chunks = list(workers.keep(_hardest, chunks, *rough))
     nearest = _nearest(acoustics) if len(acoustics.words) > WHOLE_VOCABULARY else None
     evidence, caution = weigh(acoustics, workers, chunks, nearest), 1.0
     history = [evidence.objective]

@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Container, Iterable
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from recognizer.decoding.states import OTHER, SILENCE
+from recognizer.features.transforms import ENCODER, PRETRAINED
+from recognizer.models.emissions.base import Scored
+from recognizer.models.emissions.gaussian import GaussianMixture, Gaussians
 from recognizer.models.estimation.steps import Statistics, expect_over
 from recognizer.models.sequences import Batch
 from recognizer.recognition.acoustics import Acoustics
 from recognizer.training.examples import Examples
 
+PIECE_FRAMES = 4096  # So many at a time stay in the cache.
 OTHER_STRIDE = 4  # The model of any speech is broad: every fourth frame is plenty.
 
 
@@ -35,6 +40,29 @@ class Totals:
     @property
     def log_likelihood(self) -> float:
         return sum(own.log_likelihood for own in self.words.values())
+
+
+class _Unchanging(GaussianMixture):
+    """Gathers nothing, and so costs little."""
+
+    def scored(self, x: np.ndarray) -> Scored:
+        return Scored(self.score(x), partial(self.gather, x))
+
+    def gather(self, x: np.ndarray, occupancy: np.ndarray) -> np.ndarray:
+        return np.zeros((self.states, self.mixtures, 2 * self.dimensions + 1))
+
+
+def with_known_background(acoustics: Acoustics) -> Acoustics:
+    """Keep what shipped with an encoder from learning: it knows more than any user's takes."""
+
+    def kept(names: Container[str]) -> Callable[[str, Gaussians], Gaussians]:
+        return lambda name, own: _Unchanging.unchecked(*own.arrays) if name in names else own
+
+    silence, other = (
+        acoustics.silence.mapped(kept([ENCODER])),
+        acoustics.other.mapped(kept(PRETRAINED)),
+    )
+    return replace(acoustics, silence=silence, other=other)
 
 
 def total(parts: Iterable[Totals]) -> Totals:
@@ -82,10 +110,12 @@ def accumulate(
     quiet, other = (no_word & (examples.states == state) for state in (SILENCE, OTHER))
     spoken = other.astype(np.float32)
     for word, own in examples.by_word():
-        if len(own := own[used[own]]):
-            step = (examples.select(own), acoustics, word)
+        own = own[used[own]]
+        pieces = -(-ragged.lengths[own].sum() // PIECE_FRAMES)
+        for piece in np.array_split(own, min(pieces, len(own))) if pieces else ():
+            step = (examples.select(piece), acoustics, word)
             counts, speech = _expected(*step, None) if align else _counted(*step)
-            spoken[ragged.select(own)[0]] = speech
+            spoken[ragged.select(piece)[0]] = speech
             totals += counts
     sampled = other | (np.arange(len(other)) % OTHER_STRIDE == 0)
     for state, emissions, rows, weights in (

@@ -10,7 +10,7 @@ from recognizer import corpora, fitted
 from recognizer.decoding.states import SILENCE
 from recognizer.models.emissions.moments import Moments
 from recognizer.parallel import Threads, no_progress
-from recognizer.training import baum_welch, mmi
+from recognizer.training import baum_welch, mmi, statistics
 from recognizer.training.dataset import read_dataset
 from recognizer.training.examples import featured
 from recognizer.training.selection import select
@@ -97,3 +97,21 @@ def test_mmi_throws_a_bad_step_away_and_tries_a_shorter_one(monkeypatch, bad_ste
     assert cautions[1] > cautions[0]
     assert history[-1] == pytest.approx(objective(result), abs=1e-4)
     assert history[1] > history[0] if bad_steps == 1 else result is acoustics
+
+
+def test_the_size_of_the_pieces_changes_no_statistic(monkeypatch):
+    acoustics, chunk = started()[1], blank()[1][0]
+    whole = accumulate(chunk, acoustics, True)
+    monkeypatch.setattr(statistics, "PIECE_FRAMES", 1)
+    pieces = accumulate(chunk, acoustics, True)
+    assert pieces.frames == whole.frames
+    for word, own in whole.words.items():
+        np.testing.assert_allclose(pieces.words[word].transitions, own.transitions, atol=1e-3)
+        np.testing.assert_allclose(pieces.words[word].emissions[0], own.emissions[0], atol=0.1)
+
+
+def test_mmi_on_the_hardest_clips_raises_the_objective_of_them_all(monkeypatch):
+    acoustics = started()[1]
+    monkeypatch.setattr(mmi, "ENOUGH_CLIPS", 30)
+    better, history = mmi.train_mmi(acoustics, Threads(1), blank()[1], 2)
+    assert history[0] < objective(acoustics) < objective(better)

@@ -116,6 +116,14 @@ def test_a_whole_sitting_beside_one_take_does_not_push_that_take_out():
     assert all(line.startswith("sitting: ") for line in left_out)
 
 
+def test_a_take_of_endless_sound_is_no_word():
+    sitting = Utterance("sitting", "go", samples=np.tile(said("go"), 80), rate=RATE)
+    with pytest.raises(CorpusError, match=r"'go' has no usable take \(sitting: holds over 15 s"):
+        train([*takes(["yes"], 3), sitting])
+    findings = recognizer.check([*takes(["yes"], 3), sitting]).findings
+    assert [(own.kind, own.path) for own in findings if own.path] == [("long", "sitting")]
+
+
 def test_an_unusable_take_does_not_narrow_the_band():
     silent = Utterance("silent", "yes", samples=np.zeros(8000), rate=8000)
     assert train([*takes(THREE, 2), silent]).front_end.rate == RATE
