@@ -42,7 +42,6 @@ OTHER_WORD_IN_NOISE = 0.4  # Of that cost. There it cannot be told from a masked
 FALSE_IN_TALK = 10
 # Of that cost, by voice. Talk really holds a crowd's short words; a wake phrase must be surest.
 VOICES = {"own": 1, "slow": 1, "crowd": 0.7, "others": 3}
-TALK_SCENES = {"own": 10, "slow": 10, "crowd": 25, "others": 10}  # For each model.
 # Each minute of talk is a stream of its own, and starts from silence. Real talk does so less often.
 ONSET_FRAMES, ONSET_SHARE = 150, 0.15
 FALSE_AN_HOUR = 1  # In talk, which sets the threshold.
@@ -100,8 +99,7 @@ def listened(corpora, work, turn):
     for voice, training, tests in cases(corpora, turn, rng):
         model = recognizer.train(training, jobs=1)
         words, others = ([t for t in tests if (t.word in model.words) == own] for own in (1, 0))
-        scenes = backgrounds.without_words(TALK_SCENES[voice])
-        empty = ((kind, (samples, [])) for kind, samples in scenes)
+        empty = ((kind, (samples, [])) for kind, samples in backgrounds.without_words())
         for room, (samples, labels) in (*backgrounds.rooms(words, others), *empty):
             collector = Collector(model, labels, rng)
             collector.feed(samples), collector.finish()

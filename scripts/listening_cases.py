@@ -5,6 +5,7 @@ The talk, music and noise are the encoder's own sources, as scripts/build_encode
 """
 
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 from confidence_cases import Corpus, narrow
@@ -18,7 +19,7 @@ TALKS = "fillets", "orders", "queen", "sky", "asterisk", "an4", "hedgewars", "tu
 TALK_SHARES = 0.22, 0.18, 0.2, 0.15, 0.1, 0.05, 0.05, 0.05
 DIGIT_SPEAKERS = "theo", "yweweler"
 WORDS_A_ROOM, OTHERS_A_ROOM = 20, 6
-SCENE_SECONDS = 60
+TALK_SCENES, SCENE_SECONDS = 10, 60
 
 
 class Backgrounds:
@@ -39,10 +40,10 @@ class Backgrounds:
     def steady(self, kinds=NOISES):
         return synthetic_noise(self.rng.choice(kinds), 20 * RATE, self.rng)
 
-    def without_words(self, talk_scenes):
+    def without_words(self):
         """Yield talk with short and long pauses, some of it over noise; then music and noises."""
         rng = self.rng
-        for _ in range(talk_scenes):
+        for _ in range(TALK_SCENES):
             talk = self.talk(rng.choice([0.05, 0.3, 0.6, 1.2]), rng.uniform(0, 4))
             under = self.sound("music", 20) if rng.random() < 0.15 else self.steady()
             level = np.float32(LEVEL * 10 ** (-rng.uniform(10, 70) / 20))
@@ -125,10 +126,9 @@ def cases(folder, turn, rng):
         ("others", *_phrases(either, 5)),
         ("slow", *_own_voice(either, 3, (5,), slow)),
     ]
-    training, tests = either.crowd(5, ((1,), (5, 10))[turn // 2 % 2])
-    made.append(("others", training, *tests.values()))
-    # Mostly of short words, which talk holds most often.
-    training, tests = (commands if turn % 4 else arabic).crowd(rng.choice([30, 80, 150]), (7, 9))
-    made.append(("crowd", training, *tests.values()))
+    crowds = list(product([(150, (7,)), (5, (1,)), (5, (5, 10))], [commands, arabic]))
+    plan, corpus = crowds[turn % len(crowds)]
+    training, tests = corpus.crowd(*plan)
+    made.append(("crowd" if plan[0] > 20 else "others", training, *tests.values()))
     for voice, training, tests in made:
         yield voice, (list(map(narrow, training)) if rng.random() < 1 / 4 else training), tests
