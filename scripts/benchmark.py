@@ -1,7 +1,9 @@
-"""Time the recognizer beside Kaldi and hmmlearn, and print Markdown tables.
+"""Time the recognizer beside its peers, and print Markdown tables.
 
   peers     WAV files to model and to words: CPU time of whole processes, with one job
+  encoders  beside openWakeWord's embedding, and Whisper in PyTorch (see their files in peers/)
   startup   new processes, from a wheel that is built and installed for the purpose
+  commands  every command, on an input and on one ten times as large
   cores     two cores against one, beside what two independent processes gain
   kernel    the emission kernel against this machine's float32 matrix product
 
@@ -13,20 +15,24 @@ import multiprocessing
 import os
 import pickle
 import shutil
-import subprocess
 import sys
 import tempfile
 from functools import cache, partial
 from pathlib import Path
-from statistics import mean, median
+from statistics import mean
 
 import numpy as np
+from benchmark_commands import commands
+from benchmark_encoders import encoders
 from benchmark_tasks import TESTS, Hmmlearn, Kaldi, Task, few_takes, spread
 from common import (
     argument_parser,
+    command,
+    interleaved,
     positive,
     print_machine,
     print_table,
+    run,
     say,
     timed,
     warm_up,
@@ -37,7 +43,7 @@ from recognizer.parallel import one_blas_thread
 
 SCRIPTS = Path(__file__).resolve().parent
 KALDI = {"fast": "ml", "accurate": "best"}  # The peer's recipe for each of ours.
-HMMLEARN_CLIPS = 120
+HMMLEARN_CLIPS, CORES_CLIPS = 120, 3000
 SEEDS = 0, 1, 2
 KERNEL_FRAMES, SQUARE = 2048, 1536
 HMMLEARN_ONE_FILE = """
@@ -48,12 +54,6 @@ with open(sys.argv[1], "rb") as file:
 """
 
 
-def run(*command, **options):
-    done = subprocess.run(command, capture_output=True, text=True, **options)
-    if done.returncode:
-        sys.exit(f"error: {' '.join(map(str, command[:6]))} failed:\n{done.stderr[-2000:]}")
-
-
 def best_words(model, paths, jobs=1):
     return [result.best for result in model.recognize_many(paths, jobs=jobs)]
 
@@ -61,15 +61,13 @@ def best_words(model, paths, jobs=1):
 def against_kaldi(task, recipe, args):
     """Yield the work, and its mean CPU time as our process, in a warmed one, and in Kaldi's."""
     kaldi, file = Kaldi(task, KALDI[recipe]), task.folder / f"{recipe}.model"
-    command = partial(run, sys.executable, "-m", "recognizer", cwd=task.folder)
     train = partial(command, "train", task.train_manifest, "-o", file, "--recipe", recipe)
     whole = mean(timed(partial(train, "--jobs", "1", "--seed", s))[0].cpu for s in map(str, SEEDS))
     warmed, model = timed(partial(task.fit, recipe), args.seconds)
     yield "training", whole, warmed.cpu, timed(kaldi.train)[0].cpu
 
     recognize = partial(command, "recognize", file, *task.paths, "--jobs", "1")
-    rounds = [[timed(work)[0].cpu for work in (recognize, kaldi.recognize)] for _ in SEEDS]
-    whole, theirs = map(mean, zip(*rounds, strict=True))
+    whole, theirs = (each.cpu for each in interleaved([recognize, kaldi.recognize], 3))
     warmed = timed(partial(best_words, model, task.paths), args.seconds)[0]
     yield f"recognizing {len(task.paths):,} files", whole, warmed.cpu, theirs
 
@@ -105,21 +103,16 @@ def install(work):
     return work / "venv/bin"
 
 
-def medians(commands, runs):
-    """Return each command's median wall time over interleaved runs."""
-    rounds = [[timed(command)[0].wall for command in commands] for _ in range(runs)]
-    return list(map(median, zip(*rounds, strict=True)))
-
-
 def startup(args, task_named, work):
     say("startup: building and installing")
     task = task_named("commands")
     folder, clip = install(work), task.paths[0]
-    python, command = (partial(run, folder / name, cwd=work) for name in ("python", "recognizer"))
+    python, program = (partial(run, folder / name, cwd=work) for name in ("python", "recognizer"))
     model = os.path.abspath(args.model) if os.path.exists(args.model) else args.model
-    recognize = partial(command, "recognize", model, clip)
+    recognize = partial(program, "recognize", model, clip)
     first = timed(recognize)[0].wall
-    later, floor = medians([recognize, partial(python, "-c", "import numpy, soundfile")], 9)
+    importing = partial(python, "-c", "import numpy, soundfile")
+    later, floor = (each.wall for each in interleaved([recognize, importing], 9))
     rows = []
     for which, ours in ("the first run after install", first), ("later runs", later):
         ratio, name = ours / floor, f"`recognizer recognize`, one file, {which}"
@@ -128,13 +121,13 @@ def startup(args, task_named, work):
 
     thirty, models = few_takes(task.train, 3), work / "hmmlearn.pickle"
     models.write_bytes(pickle.dumps(Hmmlearn(thirty).models))
-    train = partial(command, "train", write_manifest(work / "thirty.csv", thirty), "-o", "model")
-    commands = [
+    train = partial(program, "train", write_manifest(work / "thirty.csv", thirty), "-o", "model")
+    works = [
         partial(python, "-c", HMMLEARN_ONE_FILE, models, clip, cwd=SCRIPTS),
         *(partial(train, "--recipe", recipe) for recipe in args.recipes),
     ]
-    medians(commands, 1)  # The first runs fill numba's caches, librosa's among them.
-    theirs, *each = medians(commands, 3)
+    interleaved(works, 1)  # The first runs fill numba's caches, librosa's among them.
+    theirs, *each = (seconds.wall for seconds in interleaved(works, 3))
     for recipe, ours in zip(args.recipes, each, strict=True):
         name = f"`recognizer train`, `{recipe}`, {len(thirty)} takes, not the first run"
         times = f"{ours:.2f}", "hmmlearn, one file", f"{theirs:.2f}", f"{ours / theirs:.2f}x"
@@ -166,18 +159,19 @@ def side_by_side(work, least, rehearse):
 
 def cores(args, task_named, work):
     task, rows = task_named(args.cores_task), []
+    paths = np.resize(task.paths, CORES_CLIPS).tolist()
     for recipe in args.recipes:
         say(f"cores: {recipe}")
         works = {
-            "model": partial(task.fit, recipe),
-            "words": lambda jobs, recipe=recipe: best_words(task.model(recipe), task.paths, jobs),
+            "training": partial(task.fit, recipe),
+            f"recognizing {len(paths):,} files": partial(best_words, task.model(recipe), paths),
         }
         for what, job in works.items():
             one, two = (timed(partial(job, jobs), args.seconds)[0].wall for jobs in (1, 2))
             together = side_by_side(partial(job, 1), args.seconds, rehearse=one < 3)
             gain, apart = one / two, 2 * one / together
             ratios = (f"{ratio:.2f}x" for ratio in (gain, apart))
-            name = f"`{recipe}`, WAV files to {what}"
+            name = f"`{recipe}`, {what}"
             rows.append([name, f"{one:.2f}", f"{two:.2f}", *ratios])
     header = "Work", "One job, s", "Two jobs, s", "Gain", "Two processes' gain"
     print_table(f"Two cores against one: {task.name}, wall time", header, rows)
@@ -199,10 +193,10 @@ def kernel(args, task_named, work):
         for task in map(task_named, args.tasks):
             acoustics = task.model(recipe).acoustics
             for stream, table in acoustics.word_emissions.parts.items():
-                used = table.weights > 0  # The padding is scored too, but is not useful work.
+                used = table.weights > 0
                 drawn = rng.integers(used.sum(), size=KERNEL_FRAMES)
                 frames = rng.normal(table.means[used][drawn], np.sqrt(table.variances[used][drawn]))
-                width = 2 * table.dimensions + 1
+                width = table._products.width  # Half as large where all variances are alike.
                 ours = rate(
                     2 * len(frames) * width * used.sum(), partial(table.score, frames.astype("f"))
                 )
@@ -216,7 +210,9 @@ def kernel(args, task_named, work):
 
 
 def main():
-    sections = {section.__name__: section for section in (peers, startup, cores, kernel)}
+    sections = {
+        section.__name__: section for section in (peers, encoders, startup, commands, cores, kernel)
+    }
     parser = argument_parser(__doc__, list(sections))
     add = parser.add_argument
     add("--tasks", nargs="+", choices=list(TESTS), default=list(TESTS), help="for peers and kernel")

@@ -5,9 +5,11 @@ import csv
 import os
 import platform
 import resource
+import subprocess
 import sys
 import time
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple
 
 import recognizer
@@ -73,6 +75,22 @@ def timed(work, least=0.0):
         result, runs = work(), runs + 1
     cpu_after, wall_after = _now()
     return Seconds((cpu_after - cpu) / runs, (wall_after - wall) / runs), result
+
+
+def interleaved(works, runs):
+    """Return the median times of each work, over runs that take turns."""
+    rounds = [[timed(work)[0] for work in works] for _ in range(runs)]
+    return [Seconds(*map(median, zip(*own, strict=True))) for own in zip(*rounds, strict=True)]
+
+
+def run(*arguments, **options):
+    done = subprocess.run(arguments, capture_output=True, text=True, **options)
+    if done.returncode:
+        sys.exit(f"error: {' '.join(map(str, arguments[:6]))} failed:\n{done.stderr[-2000:]}")
+
+
+def command(*arguments):
+    run(sys.executable, "-m", "recognizer", *arguments)
 
 
 def say(message):

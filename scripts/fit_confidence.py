@@ -17,7 +17,7 @@ from sklearn.linear_model import LogisticRegression
 
 import recognizer
 from recognizer import fitted
-from recognizer.features.endpoints import speech_in
+from recognizer.features.endpoints import find_speech
 from recognizer.features.transforms import WHISPER, surest
 from recognizer.recognition.clips import read_clip
 from recognizer.recognition.decision import logistic
@@ -45,7 +45,7 @@ def collect(folder, rounds, encoder):
         model = recognizer.train(training, encoder=encoder, jobs=1)
         acoustics, rules = model.acoustics, model.decision.rules
         for kind, own in tests.items():
-            speech = speech_in(list(map(read_clip, own)), acoustics.filterbank)
+            speech = find_speech(list(acoustics.spectra(map(read_clip, own))), model.front_end)
             scores = score(acoustics, rules, acoustics.features(*speech[:2]), speech.ragged)
             best, said = (
                 np.array(model.words)[scores.log_likelihoods.argmax(1)],
