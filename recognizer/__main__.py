@@ -7,7 +7,7 @@ import sys
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # From malloc.h.
 
 
-def _unraisable(unraisable: "sys.UnraisableHookArgs") -> None:
+def _unraisable(unraisable: sys.UnraisableHookArgs) -> None:
     """Ctrl-C in a callback, of which every import runs one, would be printed and then ignored."""
     if isinstance(unraisable.exc_value, KeyboardInterrupt):
         os._exit(130)

@@ -1,7 +1,5 @@
 """The frames of many clips, or sequences, in one array: each step is one numpy call for all."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property

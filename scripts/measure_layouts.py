@@ -56,7 +56,9 @@ def draw(takes, rng, kind):
     words, recordings = [word for word, _ in said], list(said.values())
     pairs = [(0, 2), (0, 3), (1, 2), (1, 3)][: rng.integers(2, 5)]
     return {  # Such as lights_on, lights_off and fan_on.
-        (f"{words[a]}_{words[b]}", NAMES[0]): list(map(joined, recordings[a], recordings[b]))
+        (f"{words[a]}_{words[b]}", NAMES[0]): list(
+            map(joined, recordings[a], recordings[b], strict=False)
+        )
         for a, b in pairs
     }
 

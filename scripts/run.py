@@ -11,7 +11,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-LEAST_PYTHON = (3, 11)
+LEAST_PYTHON = (3, 15)
 ROOT = Path(__file__).resolve().parent.parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
@@ -41,7 +41,7 @@ def install(extras):
 
 def main(arguments):
     if sys.version_info < LEAST_PYTHON:
-        sys.exit(f"error: this needs Python 3.11 or newer, not {sys.version.split()[0]}")
+        sys.exit(f"error: this needs Python 3.15 or newer, not {sys.version.split()[0]}")
     if not arguments:
         print(__doc__, file=sys.stderr)
         sys.exit(2)

@@ -30,7 +30,7 @@ class _Nameless:
     def seek(self, offset: int, whence: int) -> int:
         try:
             return self._seek(offset, whence)
-        except (OSError, ValueError):
+        except OSError, ValueError:
             return -1
 
 
@@ -54,7 +54,7 @@ def open_pyav(file: IO[bytes], stack: ExitStack, kind: str) -> Decoder:
             for frame in itertools.chain([opening], frames):
                 for converted in convert.resample(frame):
                     yield converted.to_ndarray().reshape(-1, channels)
-        except (av.FFmpegError, ValueError):
+        except av.FFmpegError, ValueError:
             raise Refusal("its sample rate or channels change part of the way through") from None
 
     return Decoder(rate, channels, None, lambda first: skip(blocks(), first))
@@ -84,12 +84,8 @@ def rest_of_flac(
 
 def _decode(av: Any, file: IO[bytes], stack: ExitStack, kind: str) -> Iterator[Any]:
     file.seek(0)
-    # Before version 19, PyAV must be told not to fail on tags that are not UTF-8.
-    lenient = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
     try:
-        container = stack.enter_context(
-            av.open(_Nameless(file), "r", container_options=OPTIONS, **lenient)
-        )
+        container = stack.enter_context(av.open(_Nameless(file), "r", container_options=OPTIONS))
         if not container.streams.audio:
             raise Refusal(f"this {kind} file has no audio track")
         track = container.streams.audio[0]

@@ -124,7 +124,7 @@ def _read_plain_wav(source: Source) -> Audio | None:
         if header.getnchannels() != 1 or header.getsampwidth() != 2:
             return None
         samples = np.frombuffer(data, "<i2", frames, buffer.tell()).astype(np.float32)
-    except (OSError, ValueError, TypeError, EOFError, RuntimeError, wave.Error):
+    except OSError, ValueError, TypeError, EOFError, RuntimeError, wave.Error:
         return None
     samples *= STEP
     return Audio(samples, rate) if frames and MIN_RATE <= rate <= MAX_RATE else None

@@ -1,6 +1,6 @@
 """Changes of sample rate."""
 
-import soxr
+lazy import soxr
 
 from recognizer.audio.samples import Audio
 

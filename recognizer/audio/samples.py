@@ -84,7 +84,7 @@ def _whole_rate(rate: Any) -> int:
     try:
         if int(rate) == rate:
             return int(rate)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         pass
     raise Refusal(f"the sample rate must be a whole number of Hz, not {rate!r}")
 
@@ -92,7 +92,7 @@ def _whole_rate(rate: Any) -> int:
 def _frames_by_channels(samples: Any) -> np.ndarray:
     try:
         array = np.asarray(samples)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise Refusal("not a rectangular array of numbers") from None
     if array.dtype.kind not in "iuf":
         raise Refusal(f"samples must be integers or floats, not {array.dtype}")

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from typing import IO, cast
+lazy import tempfile
 
 import numpy as np
 
@@ -120,8 +121,6 @@ def _open_pipe(pipe: io.BufferedIOBase, stack: ExitStack, raw_rate: int | None) 
     head += pipe.read(IN_MEMORY_BYTES)
     if len(head) < IN_MEMORY_BYTES:
         return _open_seekable(Memory(head), stack)
-
-    import tempfile  # slow to import, and seldom needed
 
     copy = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
     while head:

@@ -5,6 +5,7 @@ import json
 import typer
 
 from recognizer.cli import common
+lazy import recognizer
 
 
 def check(
@@ -22,7 +23,6 @@ def check(
     Example:
       recognizer check my-words/
     """
-    import recognizer
 
     with common.progress_bar() as progress:
         report = recognizer.check(

@@ -3,15 +3,21 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
+lazy from rich.console import Console
+lazy from rich.progress import (
+    BarColumn,
+    Progress,
+    TaskProgressColumn,
+    TextColumn,
+    TimeElapsedColumn,
+)
 
 from recognizer.errors import ParameterError
-
-if TYPE_CHECKING:
-    from recognizer.recognition.model import Recognizer
-    from recognizer.recognition.results import Result
+lazy from recognizer.recognition.model import Recognizer, load
+lazy from recognizer.recognition.results import Result
 
 Model = Annotated[
     str, typer.Argument(metavar="MODEL", help="A model file, or a shipped model's name.")
@@ -78,19 +84,18 @@ def parse_thresholds(thresholds: list[str] | None) -> list[tuple[float, str | No
     return parsed
 
 
-def with_thresholds(model: "Recognizer", thresholds: list[str] | None) -> "Recognizer":
+def with_thresholds(model: Recognizer, thresholds: list[str] | None) -> Recognizer:
     for value, word in parse_thresholds(thresholds):
         model = model.with_threshold(value, word)
     return model
 
 
-def open_model(name: str, thresholds: list[str] | None = None) -> "Recognizer":
-    from recognizer.recognition.model import load
+def open_model(name: str, thresholds: list[str] | None = None) -> Recognizer:
 
     return with_thresholds(load(name), thresholds)
 
 
-def describe(result: "Result") -> str:
+def describe(result: Result) -> str:
     """Return a result as a person reads it."""
     if result.word is None:
         return f"no word ({result.reason})"
@@ -104,8 +109,6 @@ def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
     if not sys.stderr.isatty():
         yield lambda stage, done, total: None
         return
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
     console = Console(stderr=True)

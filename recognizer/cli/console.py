@@ -5,6 +5,7 @@ import os
 import sys
 from contextlib import suppress
 from typing import Any, TextIO
+lazy from glob import glob
 
 WINDOWS = os.name == "nt"
 
@@ -50,7 +51,6 @@ def expand_wildcards(paths: list[str]) -> list[str]:
     """
     if not WINDOWS:
         return paths
-    from glob import glob
 
     return [
         match

@@ -2,16 +2,16 @@
 
 import json
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from recognizer.cli import common
 from recognizer.cli.tables import print_table
 from recognizer.outputs import REPORT, RESULTS, check_outputs
-
-if TYPE_CHECKING:
-    from recognizer.evaluation.report import Report
+lazy import recognizer
+lazy from recognizer.evaluation.report import Report
+lazy from recognizer.evaluation.reports import listening, summary
 
 LISTED = 12  # Rows of a table on the terminal.
 
@@ -23,8 +23,7 @@ Sheet = Annotated[
 ]
 
 
-def _print_text(report: "Report") -> None:
-    from recognizer.evaluation.reports import listening, summary
+def _print_text(report: Report) -> None:
 
     print(common.printable(summary.subject(report)))
     for line in summary.warnings(report):
@@ -45,8 +44,7 @@ def _print_text(report: "Report") -> None:
         print_table(*listening.thresholds(report.listening))
 
 
-def _deliver(report: "Report", as_json: bool, page: str | None, sheet: str | None) -> None:
-    from recognizer.evaluation.reports import summary
+def _deliver(report: Report, as_json: bool, page: str | None, sheet: str | None) -> None:
 
     common.say(report.read)
     for line in summary.notes(report):
@@ -87,7 +85,6 @@ def evaluate(
       recognizer evaluate words.model test.csv --report report.html
       recognizer evaluate words.model kitchen.flac
     """
-    import recognizer
 
     check_outputs([(page, REPORT), (sheet, RESULTS)], [model, corpus])
     opened = common.open_model(model, threshold)
@@ -123,7 +120,6 @@ def compare(
     Example:
       recognizer compare ml.model mmi.model test.csv
     """
-    import recognizer
 
     check_outputs([(page, REPORT), (sheet, RESULTS)], [first, second, corpus])
     with common.progress_bar() as progress:
@@ -173,7 +169,6 @@ def crossval(
     Example:
       recognizer crossval my-words/ --recipe fast --recipe accurate
     """
-    import recognizer
 
     check_outputs([(page, REPORT), (sheet, RESULTS)], [corpus, *(features or [])])
     with common.progress_bar() as progress:

@@ -4,10 +4,14 @@ import io
 from typing import Annotated
 
 import typer
+lazy import numpy as np
 
 from recognizer.cli import common
 from recognizer.errors import ParameterError
 from recognizer.outputs import FEATURES, check_outputs, write_output
+lazy from recognizer.features.settings import FrontEnd
+lazy from recognizer.features.transforms import MFCC
+lazy from recognizer.recognition.clips import read_clip, timed_mfcc
 
 
 def features(
@@ -29,11 +33,6 @@ def features(
     Example:
       recognizer features clip.wav -o clip.csv
     """
-    import numpy as np
-
-    from recognizer.features.settings import FrontEnd
-    from recognizer.features.transforms import MFCC
-    from recognizer.recognition.clips import read_clip, timed_mfcc
 
     if not output.lower().endswith((".npy", ".csv")):
         raise ParameterError(f"{output}: the name must end in .npy or .csv")

@@ -1,7 +1,7 @@
 """`recognizer inspect`."""
 
 import json
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -9,9 +9,10 @@ from recognizer.cli import common
 from recognizer.cli.tables import print_table
 from recognizer.errors import ParameterError
 from recognizer.outputs import PLOT, check_outputs
-
-if TYPE_CHECKING:
-    from recognizer.recognition.results import Result
+lazy from recognizer.diagnostics.description import describe
+lazy from recognizer.diagnostics.explanation import explain
+lazy from recognizer.diagnostics.plot import write_plot
+lazy from recognizer.recognition.results import Result
 
 LISTED = 10  # Candidates, or items of a list.
 
@@ -51,7 +52,7 @@ def _print_model(name: str, described: dict[str, Any]) -> None:
     _print_entries("Training", described["training"])
 
 
-def _print_result(result: "Result") -> None:
+def _print_result(result: Result) -> None:
     print(f"{common.printable(str(result.path))}: {common.describe(result)}")
     rows = [
         [word, f"{score:.2f}", f"{result.candidates[0].log_likelihood - score:.2f}", f"{share:.1%}"]
@@ -83,8 +84,6 @@ def inspect(
     Example:
       recognizer inspect words.model clip.wav --plot why.png
     """
-    from recognizer.diagnostics.description import describe
-    from recognizer.diagnostics.explanation import explain
 
     if (plot or word) and audio is None:
         raise ParameterError("--plot and --word are about one clip: give AUDIO after the model")
@@ -98,8 +97,6 @@ def inspect(
         return
     explanation = explain(recognizer, audio, word=word)
     if plot:
-        from recognizer.diagnostics.plot import write_plot
-
         write_plot(explanation, plot)
     if as_json:
         described = explanation.result.to_dict() | {"alignment": explanation.alignment()}

@@ -5,18 +5,21 @@ import os
 import signal
 from collections.abc import Iterator
 from contextlib import nullcontext
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
+lazy import numpy as np
 
 from recognizer.cli import common
 from recognizer.errors import AudioError, ParameterError
 from recognizer.outputs import LABELS, check_outputs, write_output
-
-if TYPE_CHECKING:
-    import numpy as np
-
-    from recognizer.recognition.results import Result
+lazy from recognizer.audio import stream
+lazy from recognizer.audio.reading import gathered
+lazy from recognizer.corpora.audacity import is_track
+lazy from recognizer.listening.actions import Actions
+lazy from recognizer.listening.listener import AWAKE_SECONDS, Listener
+lazy from recognizer.listening.microphone import open_microphone
+lazy from recognizer.recognition.results import Result
 
 Rate = Annotated[
     int | None,
@@ -75,12 +78,6 @@ def listen(
       recognizer listen commands --wake go --run notify-send
       recognizer listen commands session.flac --labels session.txt
     """
-    from recognizer.audio import stream
-    from recognizer.audio.reading import gathered
-    from recognizer.corpora.audacity import is_track
-    from recognizer.listening.actions import Actions
-    from recognizer.listening.listener import AWAKE_SECONDS, Listener
-    from recognizer.listening.microphone import open_microphone
 
     if device is not None and audio is not None:
         raise ParameterError("--device picks a microphone, so it does not go with AUDIO")
@@ -134,7 +131,7 @@ def _note(message: str) -> None:
     common.say(f"note: {message}")
 
 
-def _line(result: "Result", as_json: bool, top: int | None) -> str:
+def _line(result: Result, as_json: bool, top: int | None) -> str:
     if as_json:
         return json.dumps(result.to_dict(top), allow_nan=False)
     when = "" if result.word else f" at {result.start:.2f}-{result.end:.2f} s"
@@ -142,8 +139,8 @@ def _line(result: "Result", as_json: bool, top: int | None) -> str:
 
 
 def _until_stopped(
-    blocks: Iterator["np.ndarray"], endings: list[BaseException]
-) -> Iterator["np.ndarray"]:
+    blocks: Iterator[np.ndarray], endings: list[BaseException]
+) -> Iterator[np.ndarray]:
     """Put off Ctrl-C and damaged input until the last word has been reported."""
     try:
         yield from blocks

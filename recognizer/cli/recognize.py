@@ -1,16 +1,15 @@
 """`recognizer recognize`."""
 
 import json
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from recognizer.cli import common
 from recognizer.cli.console import expand_wildcards
 from recognizer.errors import AudioError, ParameterError
-
-if TYPE_CHECKING:
-    from recognizer.recognition.model import Recognizer
+lazy from recognizer.parallel.threads import job_count, map_threads
+lazy from recognizer.recognition.model import Recognizer
 
 
 def recognize(
@@ -65,10 +64,9 @@ def recognize(
 
 
 def _print_sequences(
-    model: "Recognizer", paths: list[str], threshold: float | None, as_json: bool, jobs: int | None
+    model: Recognizer, paths: list[str], threshold: float | None, as_json: bool, jobs: int | None
 ) -> int:
     """Return the exit status."""
-    from recognizer.parallel.threads import job_count, map_threads
 
     def decoded(path: str) -> dict[str, Any]:
         try:

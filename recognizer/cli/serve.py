@@ -2,11 +2,13 @@
 
 from pathlib import Path
 from typing import Annotated
+lazy import asyncio
 
 import typer
 
 from recognizer.cli import common
 from recognizer.errors import ParameterError, require
+lazy from recognizer.integrations.wyoming_service import Service
 
 
 def serve(
@@ -32,9 +34,6 @@ def serve(
     if not host:  # To asyncio that means every interface, which an unset variable must not.
         raise ParameterError("--host cannot be empty")
     require("wyoming", "wyoming", "`serve`")
-    import asyncio
-
-    from recognizer.integrations.wyoming_service import Service
 
     service = Service(
         common.open_model(model, threshold),

@@ -2,16 +2,22 @@
 
 import os
 from itertools import pairwise
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
+lazy import numpy as np
 
 from recognizer.cli import common
 from recognizer.cli.listen import AnySound, Rate
 from recognizer.errors import AudioError, CorpusError, ParameterError
-
-if TYPE_CHECKING:
-    from recognizer.listening.segmenter import Segment
+lazy from recognizer.audio import Audio, stream, wav_bytes
+lazy from recognizer.audio.sources import name_of
+lazy from recognizer.corpora import word_folder
+lazy from recognizer.corpora.corpus import counted
+lazy from recognizer.corpora.discovery import listed_folders
+lazy from recognizer.corpora.takes import add_takes
+lazy from recognizer.listening.segmenter import PAUSE_SECONDS, Segment
+lazy from recognizer.listening.splitting import find_takes
 
 QUIET_PEAK = 2**-5  # Under this, takes are turned up so that 16 bits hold them well.
 
@@ -40,16 +46,6 @@ def split(
     Example:
       recognizer split lights.wav --word lights -o my-words/
     """
-    import numpy as np
-
-    from recognizer.audio import Audio, stream, wav_bytes
-    from recognizer.audio.sources import name_of
-    from recognizer.corpora import word_folder
-    from recognizer.corpora.corpus import counted
-    from recognizer.corpora.discovery import listed_folders
-    from recognizer.corpora.takes import add_takes
-    from recognizer.listening.segmenter import PAUSE_SECONDS
-    from recognizer.listening.splitting import find_takes
 
     try:
         word_folder(word)
@@ -84,5 +80,5 @@ def split(
         common.say(f"warning: {output}: a table lists its takes, so add these to that table")
 
 
-def _when(sound: "Segment") -> str:
+def _when(sound: Segment) -> str:
     return f"{sound.start:.2f}-{sound.end:.2f} s"

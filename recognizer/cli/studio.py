@@ -1,11 +1,14 @@
 """`recognizer studio`."""
 
 from typing import Annotated
+lazy import threading
+lazy import webbrowser
 
 import typer
 
 from recognizer.cli import common
 from recognizer.errors import require
+lazy from recognizer.studio.app import create_app, listen_on, run
 
 
 def studio(
@@ -25,12 +28,9 @@ def studio(
     Example:
       recognizer studio my-words/
     """
-    import threading
-    import webbrowser
 
     for module in "fastapi", "uvicorn":
         require(module, "fastapi uvicorn", "the studio")
-    from recognizer.studio.app import create_app, listen_on, run
 
     with listen_on(port) as listener:
         app = create_app(corpus, jobs=jobs, pattern=pattern)

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+lazy from rich.cells import cell_len
+
 from recognizer.cli.common import printable
 
 
@@ -13,7 +15,6 @@ def print_table(
     limit: int | None = None,
 ) -> None:
     """Print text columns flush left and the rest flush right. No rows print nothing."""
-    from rich.cells import cell_len
 
     if not rows:
         return

@@ -2,20 +2,20 @@
 
 import time
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from recognizer.cli import common
 from recognizer.outputs import MODEL, check_output
-
-if TYPE_CHECKING:
-    from recognizer.recognition.model import Recognizer
+lazy import recognizer
+lazy from recognizer.corpora.corpus import counted
+lazy from recognizer.recognition.model import Recognizer
 
 OBJECTIVES = {"ml": "ML objective (log-likelihood a frame)", "mmi": "MMI objective (a clip)"}
 
 
-def save(model: "Recognizer", output: str, done: str, details: Iterable[str] = ()) -> None:
+def save(model: Recognizer, output: str, done: str, details: Iterable[str] = ()) -> None:
     """Write a model, and tell what its making read and left out."""
     if read := model.training.get("read"):
         common.say(read)
@@ -81,8 +81,6 @@ def train(
     Example:
       recognizer train my-words/ -o words.model
     """
-    import recognizer
-    from recognizer.corpora.corpus import counted
 
     check_output(output, MODEL)
     common.parse_thresholds(threshold)  # A slip should not cost a whole training run.

@@ -1,7 +1,5 @@
 """What a corpus is, whatever its layout."""
 
-from __future__ import annotations
-
 import os
 from collections import Counter
 from collections.abc import Iterable, Sequence

@@ -1,7 +1,5 @@
 """The patterns that a corpus's names allow: the word may be any folder, or any part of a name."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence

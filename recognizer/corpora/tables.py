@@ -49,7 +49,7 @@ def _json_lines(lines: list[str], path: str, is_header: Callable) -> Table | Non
         try:
             if line.strip():  # Numbers stay as they are written: the label 1.0 is not 1.
                 records[where] = dict(json.loads(line, parse_int=str, parse_float=str).items())
-        except (ValueError, AttributeError, RecursionError):
+        except ValueError, AttributeError, RecursionError:
             raise CorpusError(f"{where}: not a JSON object") from None
     keys = list(dict.fromkeys(key for record in records.values() for key in record))
 

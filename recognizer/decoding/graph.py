@@ -1,7 +1,5 @@
 """The graph that a clip is scored on: optional silence, a word's HMM, optional silence."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from enum import IntEnum

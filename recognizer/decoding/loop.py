@@ -1,7 +1,5 @@
 """The decoder for a stream: any word may start at any frame, with filler before and after it."""
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """A word: a left-to-right HMM, and the chance of leaving it from each state."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any, cast

@@ -1,7 +1,5 @@
 """Find what is wrong with a corpus before a model is trained on it."""
 
-from __future__ import annotations
-
 import hashlib
 import html
 from collections import Counter

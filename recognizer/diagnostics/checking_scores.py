@@ -4,8 +4,6 @@ Scores are wide apart for one speaker and close together for a crowd, so each li
 corpus's own medians and spread.
 """
 
-from __future__ import annotations
-
 from collections import Counter
 from typing import NamedTuple
 

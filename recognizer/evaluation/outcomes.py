@@ -26,7 +26,7 @@ class Answer(NamedTuple):
     end: float | None
 
     @classmethod
-    def of(cls, result: Result) -> "Answer":
+    def of(cls, result: Result) -> Answer:
         return cls._make(getattr(result, name) for name in cls._fields)
 
 
@@ -106,7 +106,7 @@ class Tally(NamedTuple):
     rejected: int
 
     @classmethod
-    def of(cls, outcomes: Sequence[Outcome]) -> "Tally":
+    def of(cls, outcomes: Sequence[Outcome]) -> Tally:
         errors = sum(not outcome.correct for outcome in outcomes)
         return cls(len(outcomes), errors, sum(outcome.rejected for outcome in outcomes))
 

@@ -1,7 +1,5 @@
 """How a listener does on long recordings: what it misses, mishears and makes up, and how late."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass

@@ -38,7 +38,7 @@ class Rejection(NamedTuple):
     curve: list[Point]
 
     @classmethod
-    def of(cls, outcomes: Sequence[Outcome]) -> "Rejection":
+    def of(cls, outcomes: Sequence[Outcome]) -> Rejection:
         words = [o for o in outcomes if o.known and not o.error]
         others = [o for o in outcomes if not o.known and not o.error]
         own, foreign = _scores(words), _scores(others)
@@ -59,7 +59,7 @@ class Rejection(NamedTuple):
             len(others),
             sum(not o.rejected for o in others),
             equal_error_rate(own, foreign) if words and others else None,
-            list(map(Point, *columns)),
+            list(map(Point, *columns, strict=True)),
         )
 
     def to_dict(self) -> dict[str, Any]:

@@ -30,6 +30,6 @@ class Report(Measures):
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison(ComparedMeasures, Report):
     @classmethod
-    def of(cls, reports: list[Report], speakers_apart: bool = False) -> "Comparison":
+    def of(cls, reports: list[Report], speakers_apart: bool = False) -> Comparison:
         first = {own.name: getattr(reports[0], own.name) for own in fields(Report)}
         return cls(**first, reports=reports, speakers_apart=speakers_apart)

@@ -6,6 +6,8 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
+lazy from scipy.special import gammaincinv
+lazy from scipy.stats import binomtest, norm, permutation_test, t
 
 SIGN_PATTERNS = 1 << 16  # All of them for up to 16 groups, and so many random ones for more.
 CALIBRATION_BINS = 10
@@ -22,7 +24,6 @@ class Bin(NamedTuple):
 @lru_cache(4096)
 def wilson(successes: int, trials: int) -> tuple[float, float]:
     """Return Wilson's 95% interval for a proportion."""
-    from scipy.stats import binomtest
 
     low, high = binomtest(successes, trials).proportion_ci(method="wilson") if trials else (0, 1)
     return float(low), float(high)
@@ -30,7 +31,6 @@ def wilson(successes: int, trials: int) -> tuple[float, float]:
 
 def poisson_limit(count: int) -> float:
     """Return the upper end of the exact 95% interval for the mean behind a count of rare events."""
-    from scipy.special import gammaincinv
 
     return float(gammaincinv(count + 1, 0.975))
 
@@ -41,7 +41,6 @@ def clustered(successes: np.ndarray, trials: np.ndarray) -> tuple[float, float]:
     It is Wilson's, on the number of independent trials that would vary as much as these groups
     do. Student's t allows for that variance being estimated from few groups.
     """
-    from scipy.stats import norm, t
 
     groups, total = len(trials), int(trials.sum())
     share = successes.sum() / total
@@ -54,14 +53,12 @@ def clustered(successes: np.ndarray, trials: np.ndarray) -> tuple[float, float]:
 
 def mcnemar(wins: int, losses: int) -> float:
     """Return the exact two-sided p-value, from the clips that only one of two systems got right."""
-    from scipy.stats import binomtest
 
     return float(binomtest(wins, wins + losses).pvalue) if wins + losses else 1.0
 
 
 def sign_flip(differences: np.ndarray) -> float:
     """Return the two-sided p-value of the sum of differences, one a group, under random signs."""
-    from scipy.stats import permutation_test
 
     if len(changed := differences[differences != 0]) < 2:
         return 1.0

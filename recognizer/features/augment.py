@@ -3,8 +3,6 @@
 All of it works on band power, where a changed copy costs about a microsecond a frame.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, fields
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -44,7 +42,7 @@ class Augmentation:
     @classmethod
     def none(cls, **changes: Any) -> Augmentation:
         """Return settings that make only the given changes."""
-        zeros: dict[str, Any] = {f.name: 0 for f in fields(cls) if f.type == "float"}
+        zeros: dict[str, Any] = {f.name: 0 for f in fields(cls) if f.type is float}
         return cls(**zeros | changes)
 
 

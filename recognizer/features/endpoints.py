@@ -1,7 +1,5 @@
 """Find the speech in clips, and drop the silence far from it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Mel filterbanks. librosa makes them, and a model stores its own."""
 
-from __future__ import annotations
-
 import tempfile
 from dataclasses import dataclass
 from functools import cached_property, lru_cache

@@ -3,8 +3,6 @@
 Every frame is computed on its own, so the size of the chunks changes no bit of it.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from recognizer.features.filterbank import Filterbank, hann

@@ -1,11 +1,10 @@
 """The front end's settings, and the presets and TOML files that hold them."""
 
-from __future__ import annotations
-
 import os
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
+lazy import tomllib
 
 from recognizer import shipped
 from recognizer.audio import MAX_RATE, MIN_RATE
@@ -61,9 +60,10 @@ class FrontEnd:
     def __post_init__(self) -> None:
         for field in fields(self):
             value = getattr(self, field.name)
-            kinds = {"int": (int,), "float": (int, float), "bool": (bool,)}[str(field.type)]
+            kinds = (int, float) if field.type is float else (field.type,)
             if type(value) not in kinds:
-                raise ParameterError(f"{field.name} must be of type {field.type}, not {value!r}")
+                kind = cast(type, field.type).__name__
+                raise ParameterError(f"{field.name} must be of type {kind}, not {value!r}")
         for name, (low, high) in {**RANGES, "rate": (MIN_RATE * bool(self.rate), MAX_RATE)}.items():
             if not low <= getattr(self, name) <= high:
                 raise ParameterError(f"{name} must be {low} to {high}, not {getattr(self, name)}")
@@ -100,7 +100,6 @@ class FrontEnd:
     @classmethod
     def load(cls, source: FrontEnd | str | os.PathLike[str]) -> FrontEnd:
         """Return a preset by name, or the settings in a TOML file."""
-        import tomllib
 
         if isinstance(source, FrontEnd):
             return source

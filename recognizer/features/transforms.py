@@ -1,7 +1,5 @@
 """What turns band power into a stream's frames, and how a model file holds it."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass

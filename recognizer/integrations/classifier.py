@@ -74,7 +74,7 @@ class WordClassifier(ClassifierMixin, BaseEstimator):
             clips.append((f"X[{number}]", np.asarray(samples), rate))
         return clips
 
-    def fit(self, X: Any, y: Any, speakers: Any = None) -> "WordClassifier":
+    def fit(self, X: Any, y: Any, speakers: Any = None) -> WordClassifier:
         """Train. Without an encoder, the confidence is calibrated on held-out ``speakers``."""
         clips, y = self._clips(X), column_or_1d(y)
         check_consistent_length(clips, y, speakers)

@@ -70,7 +70,7 @@ class Request(ABC):
         """Work through the audio so far. ``last`` says that no more will come."""
 
     @abstractmethod
-    def again(self, announced: bool) -> "Request":
+    def again(self, announced: bool) -> Request:
         """Return a new request for the same thing."""
 
 

@@ -154,7 +154,7 @@ async def _receive(reader: asyncio.StreamReader) -> AudioChunk | Detect | Ping |
             return Detect([str(name) for name in Detect.from_event(event).names or ()])
         if event and Ping.is_type(event.type):
             return Ping(str(Ping.from_event(event).text or "").encode(errors="replace").decode())
-    except (AttributeError, KeyError, TypeError, RecursionError):  # The package checks no field.
+    except AttributeError, KeyError, TypeError, RecursionError:  # The package checks no field.
         raise Refusal("not a well-formed Wyoming event") from None
     return event
 

@@ -4,8 +4,6 @@ The encoder knows what anything else sounds like, in any voice. The MFCCs know t
 takes, which is what finds it under other talk.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import cast
 

@@ -57,7 +57,7 @@ class Sound(NamedTuple):
     end: float
     pieces: list[Span]
 
-    def cut(self, piece: int) -> tuple["Sound", "Sound"]:
+    def cut(self, piece: int) -> tuple[Sound, Sound]:
         """Return what comes before this piece, and the rest."""
         before, rest = self.pieces[:piece], self.pieces[piece:]
         return Sound(self.start, before[-1].end, before), Sound(rest[0].start, self.end, rest)

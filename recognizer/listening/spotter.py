@@ -4,8 +4,6 @@ The decoder finds stretches that fit a word better than they fit anything else. 
 scores each promising one, and a verifier weighs that score against the find's surroundings.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Markov chains of any order, whose states are the symbols that you observe."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 import numpy as np

@@ -1,10 +1,7 @@
 """Turn a caller's values into arrays that kernels can trust, or refuse them by name."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from numbers import Integral, Real
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,7 +16,7 @@ BARE_ARRAY = (
 )
 
 Shape = tuple[int | str, ...]  # A name stands for any length from 1 up.
-Seed: TypeAlias = "int | np.random.Generator | None"  # Quoted: numpy.random is slow to import.
+type Seed = int | np.random.Generator | None
 
 
 def frozen(array: np.ndarray) -> np.ndarray:

@@ -1,7 +1,5 @@
 """A hidden Markov model: evaluation, decoding, prediction and sampling."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from itertools import pairwise
 from typing import NamedTuple
@@ -219,7 +217,7 @@ class HMM:
             scores = self.emissions.score(frames)
             best, states = recursions.viterbi(self.topology.graph, scores, ragged.bounds)
             parts = (states[first:stop] for first, stop in pairwise(ragged.bounds.tolist()))
-            paths += map(Path, parts, best.tolist())
+            paths += map(Path, parts, best.tolist(), strict=True)
         return paths
 
 

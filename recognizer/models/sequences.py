@@ -1,7 +1,5 @@
 """Many sequences, checked once and laid end to end as the recursions take them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -37,7 +35,7 @@ class Batch(NamedTuple):
             joined = np.concatenate(items)
             if lengths.all():
                 return cls(emissions.check("sequences", joined), Ragged.of(lengths))
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             pass  # The checks below name the sequence at fault.
         parts = [cls.single(emissions, x, f"sequences[{i}]").frames for i, x in enumerate(items)]
         return cls(np.concatenate(parts), Ragged.of([len(part) for part in parts]))

@@ -1,7 +1,5 @@
 """An HMM as a safetensors file: its arrays, with the kind of emissions and a checksum."""
 
-from __future__ import annotations
-
 import json
 import os
 import zlib

@@ -1,7 +1,5 @@
 """Where an HMM may start, move and end, and the classic shapes."""
 
-from __future__ import annotations
-
 from functools import cached_property
 
 import numpy as np

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from recognizer.parallel.threads import one_blas_thread
 from recognizer.parallel.workers import Progress, Threads, Workers, no_progress
+lazy from recognizer.parallel.cluster import connect
 
 __all__ = ["Progress", "Threads", "Workers", "no_progress", "one_blas_thread", "open_workers"]
 
@@ -16,7 +17,6 @@ def open_workers(jobs: int | None = None, scheduler: str | None = None) -> Itera
         if scheduler is None:
             yield Threads(jobs)
             return
-        from recognizer.parallel.cluster import connect
 
         with connect(scheduler) as cluster:
             yield cluster

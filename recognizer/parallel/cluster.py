@@ -5,8 +5,6 @@ it again when the worker dies. Everything travels as our own pickles, because da
 inside collections and hand back read-only or unaligned arrays.
 """
 
-from __future__ import annotations
-
 import logging
 import pickle
 import pkgutil
@@ -17,6 +15,10 @@ from contextlib import contextmanager
 from functools import partial
 from itertools import cycle, zip_longest
 from typing import Any, NamedTuple
+
+lazy import dask
+lazy from distributed import KilledWorker
+lazy from distributed.client import ClosedClientError
 
 from recognizer import __version__
 from recognizer.errors import ParameterError, RecognizerError, require
@@ -135,7 +137,6 @@ class Cluster:
 
     def _wait(self, future: Any, call: Callable[[float], Any]) -> Any:
         """Wait for a task for as long as the cluster has a worker. dask would wait for ever."""
-        from distributed import KilledWorker
 
         seconds = 2.0
         while True:
@@ -170,7 +171,6 @@ class Cluster:
 
 @contextmanager
 def _reaching(url: str) -> Iterator[None]:
-    from distributed.client import ClosedClientError
 
     try:
         yield
@@ -194,7 +194,6 @@ def _check_versions(client: Any, url: str) -> None:
 def connect(url: str) -> Iterator[Workers]:
     """Use the workers of the scheduler at ``url``. On leaving, they drop all that they kept."""
     distributed = require("distributed", "distributed", "--scheduler")
-    import dask
 
     if not url.strip():
         raise ParameterError("the scheduler's address is empty; expected tcp://HOST:PORT")

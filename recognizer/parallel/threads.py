@@ -7,14 +7,11 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
 from recognizer.errors import ParameterError
-
-Item = TypeVar("Item")
-Output = TypeVar("Output")
 
 _lock = threading.Lock()
 _holders = 0
@@ -61,7 +58,9 @@ def one_blas_thread() -> Iterator[None]:
                     pass  # Leaving the block restores the earlier limits.
 
 
-def in_order(submit: Callable[[Item], Any], items: Iterable[Item], ahead: int) -> Iterator[Any]:
+def in_order[Item](
+    submit: Callable[[Item], Any], items: Iterable[Item], ahead: int
+) -> Iterator[Any]:
     """Yield the results of futures in the items' order, with at most ``ahead`` outstanding."""
     pending: deque[Future] = deque()
     try:
@@ -76,7 +75,7 @@ def in_order(submit: Callable[[Item], Any], items: Iterable[Item], ahead: int) -
             future.cancel()
 
 
-def map_threads(
+def map_threads[Item, Output](
     function: Callable[[Item], Output], items: Iterable[Item], jobs: int
 ) -> Iterator[Output]:
     """Like ``map``, on ``jobs`` threads and in bounded memory."""

@@ -1,7 +1,5 @@
 """Let a worker open the client's files, whatever its working directory, under their given names."""
 
-from __future__ import annotations
-
 import os
 import socket
 import stat
@@ -42,7 +40,7 @@ def _size(path: str) -> int | None:
     """Return None unless this is a file: reading it will then say what is wrong."""
     try:
         status = os.stat(path)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     if stat.S_ISFIFO(status.st_mode):
         raise RecognizerError(f"{path}: a pipe, which a cluster's workers cannot read")

@@ -3,8 +3,6 @@
 Callers fix the chunks and add the results in order, so no result depends on the workers.
 """
 
-from __future__ import annotations
-
 import pickle
 import tempfile
 import threading

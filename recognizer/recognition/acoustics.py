@@ -1,7 +1,5 @@
 """Everything that turns band power into word likelihoods."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property

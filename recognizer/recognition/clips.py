@@ -1,10 +1,8 @@
 """Whatever a caller gives as a clip, to audio and on to speech frames."""
 
-from __future__ import annotations
-
 import os
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -16,11 +14,9 @@ from recognizer.features.settings import HIGHEST_CHOSEN_RATE, FrontEnd
 from recognizer.features.spectra import spectrum
 from recognizer.features.transforms import Bands, deltas
 from recognizer.ragged import Ragged
+lazy from recognizer.utterance import Utterance
 
-if TYPE_CHECKING:
-    from recognizer.utterance import Utterance
-
-Clip: TypeAlias = "audio.Source | Utterance | np.ndarray | tuple[Any, int]"
+type Clip = audio.Source | Utterance | np.ndarray | tuple[Any, int]
 
 
 def path_of(clip: Clip) -> str | None:

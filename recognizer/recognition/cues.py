@@ -3,8 +3,6 @@
 An encoder's frames and means have one length, so its log-likelihoods are cosines in other units.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from recognizer.decoding.states import OTHER, SILENCE

@@ -1,7 +1,5 @@
 """From scores to a result: the best word with its confidence, or the reason for no word."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -90,7 +88,7 @@ class Decision:
             self.not_unknown(scores) < 0.5,
             *speech.seconds(scores.first, scores.stop, frame_seconds),
         )
-        return map(Heard, *(column.tolist() for column in columns))
+        return map(Heard, *(column.tolist() for column in columns), strict=True)
 
     def doubt(self, word: str, confidence: float, is_unknown: bool) -> str | None:
         """Return why a confidence is not enough for a word, or None if it is."""

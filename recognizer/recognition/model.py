@@ -1,7 +1,5 @@
 """A trained recognizer: clips in, words or reasons out."""
 
-from __future__ import annotations
-
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
@@ -9,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 from operator import length_hint
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -36,8 +34,6 @@ from recognizer.recognition.sequences import SpokenWord, word_loop, words_in
 BATCH_CLIPS = 128
 BATCH_FRAMES = 8192
 ARC_FRAMES = 130  # What a usual clip costs for each of a model's states.
-
-Item = TypeVar("Item")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -210,7 +206,7 @@ class Recognizer:
         return results
 
 
-def in_batches(
+def in_batches[Item](
     clips: Iterable[Item], model: Recognizer, size: int = BATCH_CLIPS
 ) -> Iterator[list[Item]]:
     """Cut clips into the batches that are recognized together."""

@@ -65,7 +65,7 @@ def _digests(training: Mapping[str, Any], key: str) -> np.ndarray:
     for step in training, *changes(training):
         try:
             parts.append(np.frombuffer(base64.b64decode(step[key]), DIGEST))
-        except (KeyError, TypeError, ValueError):  # The record is optional, and only informs.
+        except KeyError, TypeError, ValueError:  # The record is optional, and only informs.
             continue
     return np.unique(np.concatenate(parts))
 

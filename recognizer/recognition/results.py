@@ -1,7 +1,5 @@
 """What recognition returns."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, field
 from functools import cached_property

@@ -1,7 +1,5 @@
 """The words of a clip that holds several, with or without pauses."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np
@@ -54,7 +52,7 @@ def words_in(
     confidences = decision.confidence(scores)
     times = speech.seconds(first, stop, acoustics.front_end.frame_seconds)
     names = [acoustics.words[word].name for word in words]
-    found = map(SpokenWord, names, confidences.tolist(), *times.tolist())
+    found = map(SpokenWord, names, confidences.tolist(), *times.tolist(), strict=True)
     least = rules.sequence_least_confidence if threshold is None else threshold
     kept = [own for own in found if own.confidence >= decision.word_thresholds.get(own.word, least)]
     sure = threshold is not None or confidences.mean() >= rules.sequence_confidence

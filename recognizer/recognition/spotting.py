@@ -1,7 +1,5 @@
 """What a model with an encoder needs to pick its words out of a stream."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property

@@ -1,7 +1,5 @@
 """Deleted takes. Each deletion has a bin, which holds its files under their former paths."""
 
-from __future__ import annotations
-
 import json
 import time
 from collections import Counter
@@ -89,7 +87,7 @@ class Bin:
                 for name, label in labels.items()
                 if (path := self.folder / name) in files
             ]
-        except (FileNotFoundError, ValueError):
+        except FileNotFoundError, ValueError:
             found = word_folders(str(self.folder)).utterances
         return [Take.of(utterance, self.root) for utterance in found]
 

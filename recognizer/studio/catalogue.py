@@ -1,7 +1,5 @@
 """The takes of a corpus folder, as `train` reads them."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 import re

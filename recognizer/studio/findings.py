@@ -1,7 +1,5 @@
 """What the last check found, for as long as the takes that it was found in are unchanged."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 from collections import defaultdict

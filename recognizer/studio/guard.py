@@ -1,7 +1,5 @@
 """Keep other sites out. Any page that the user has open can send requests to a loopback port."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Awaitable, Callable
 

@@ -1,7 +1,5 @@
 """The studio's store: an ordinary corpus folder, with its own files in a hidden folder."""
 
-from __future__ import annotations
-
 import json
 import os
 import threading
@@ -138,7 +136,7 @@ class Library:
             try:
                 if old:
                     self.delete_take(old.id)
-            except (RecognizerError, OSError):
+            except RecognizerError, OSError:
                 path.unlink()
                 with suppress(OSError):
                     path.parent.rmdir()
@@ -161,7 +159,7 @@ class Library:
         holder = self._discard(takes, renamed)
         try:
             self._empty(holder, word, renamed)
-        except (RecognizerError, OSError):
+        except RecognizerError, OSError:
             self._empty(holder)
             raise
 

@@ -1,7 +1,5 @@
 """What the page's microphone sends: takes, whose ends are found here, and words to recognize."""
 
-from __future__ import annotations
-
 from functools import cache
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Check and train in the background, and keep the last model beside the corpus."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Mapping
 from functools import partial

@@ -1,7 +1,5 @@
 """Fit a model to one speaker, by moving its means toward that speaker's frames."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Train word models beside a finished model's own: for new words, and for `_unknown_` takes."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 

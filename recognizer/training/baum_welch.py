@@ -1,7 +1,5 @@
 """Maximum-likelihood training of a whole model: the library's updates, smoothed, and growing."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace

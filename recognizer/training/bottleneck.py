@@ -1,7 +1,5 @@
 """Train the network, a shard of the corpus at a time, and turn it into a stream's layers."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager

@@ -3,8 +3,6 @@
 Without an encoder both start from defaults, and move as far as held-out takes can justify.
 """
 
-from __future__ import annotations
-
 import json
 from collections.abc import Sequence
 from dataclasses import replace

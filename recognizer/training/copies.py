@@ -1,7 +1,5 @@
 """More to learn from than was recorded: changed copies of the takes, noises and impostors."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

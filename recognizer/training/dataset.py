@@ -1,7 +1,5 @@
 """Read a corpus once into chunks of trimmed band power, which stay with the workers."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """Chunks of labelled clips: first as band power, and then as the features that HMMs learn from."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar, Self

@@ -1,7 +1,5 @@
 """From a corpus to a model: the stages of training, in order."""
 
-from __future__ import annotations
-
 import os
 from dataclasses import replace
 from itertools import count, groupby

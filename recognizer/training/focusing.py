@@ -1,7 +1,5 @@
 """Turn an encoder's frames away from whatever varies between takes of one word."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, cast

@@ -1,7 +1,5 @@
 """Train a whole model by maximum mutual information, with the library's extended Baum-Welch."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple

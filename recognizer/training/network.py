@@ -4,8 +4,6 @@ It learns to tell the HMM states apart on endlessly varied copies of the takes. 
 slides along frequency and pools, so a formant may move; the rest look ever further along time.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple

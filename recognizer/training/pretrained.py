@@ -1,7 +1,5 @@
 """The streams that know speech beforehand: each an encoder, and what anything else is to it."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache

@@ -1,7 +1,5 @@
 """The settings of training, and the two named recipes."""
 
-from __future__ import annotations
-
 import os
 from dataclasses import dataclass, replace
 from numbers import Integral

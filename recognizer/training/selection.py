@@ -1,7 +1,5 @@
 """Decide what each take is for: its word, the background, calibration, or nothing."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace

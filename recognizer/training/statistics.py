@@ -1,7 +1,5 @@
 """A chunk's statistics under a model: the library's E step, over each word's decoding graph."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass, field, replace
 from functools import partial

@@ -1,7 +1,5 @@
 """Change a model's words without the corpus that it was trained on."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -66,7 +64,7 @@ def _new_words(old: Acoustics, selection: Selection, progress: Progress) -> Iter
     if LEARNED not in old.streams:
         return new.words
     sums = np.sum(list(selection.dataset.workers.map(_learned_fit, examples, new, old)), axis=0)
-    return map(_widened, new.words, sums)
+    return map(_widened, new.words, sums, strict=True)
 
 
 def _clashes(model: Recognizer, selection: Selection) -> Iterator[str]:

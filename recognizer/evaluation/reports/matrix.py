@@ -17,7 +17,7 @@ class Matrix(NamedTuple):
     totals: Counter[str]
 
     @classmethod
-    def of(cls, report: Measures) -> "Matrix":
+    def of(cls, report: Measures) -> Matrix:
         known = [outcome for outcome in report.outcomes if outcome.known]
         counts = Counter((o.label, o.best) for o in known if o.best is not None)
         totals = Counter(outcome.label for outcome in known)

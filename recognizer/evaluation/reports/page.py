@@ -1,5 +1,7 @@
 """A report as one HTML page that needs no script, network or other file."""
 
+lazy import jinja2
+
 from recognizer import __version__
 from recognizer.corpora.corpus import counted
 from recognizer.evaluation.measures import Measures
@@ -13,7 +15,6 @@ MOST_MARKS = 5_000  # In the map of the whole matrix.
 
 
 def _render(report: Measures, framed: bool) -> str:
-    import jinja2
 
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("recognizer.evaluation.reports", "."),

@@ -3,8 +3,6 @@
 Two layers slide along frequency, so that a formant may move, and residual blocks look along time.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
 

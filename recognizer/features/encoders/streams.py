@@ -1,7 +1,5 @@
 """An encoder as a stream's transform: its network, and the maps into and out of it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,7 +1,5 @@
 """The encoder of OpenAI's Whisper, run on a clip as it is and not padded to 30 s."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
 

@@ -1,7 +1,5 @@
 """The arcs that an HMM really has, in the form that the recursions run on."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,7 +1,5 @@
 """Compile functions with numba at their first call, so that importing them costs nothing."""
 
-from __future__ import annotations
-
 import functools
 import os
 import threading
@@ -11,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -19,7 +17,6 @@ LOAD_SECONDS = 0.55  # What importing numba and loading a first cached kernel co
 # Code and constants that end up inside the kernels of other files. numba watches only their own.
 INLINED = ("simd.py", "lanes.py", "elementary.py", "graph.py", "kernels.py")
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 # Every kernel's first parameter, which ``Kernel`` supplies. Its type holds a checksum of INLINED,
 # and numba caches a kernel by its arguments' types, so an upgrade never loads stale code.
 Stamp = np.ndarray
@@ -54,7 +51,7 @@ def without_compiling() -> Iterator[None]:
         _hurried.reset(token)
 
 
-def helper(function: Function) -> Function:
+def helper[Function: Callable[..., Any]](function: Function) -> Function:
     """Let kernels call a plain function. It belongs in their file, or in one of INLINED."""
     _helpers.append(function)
     return function

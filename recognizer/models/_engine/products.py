@@ -4,8 +4,6 @@
 features do. ``densities`` is exact anywhere.
 """
 
-from __future__ import annotations
-
 from functools import cached_property
 
 import numpy as np

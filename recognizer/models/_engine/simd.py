@@ -40,7 +40,11 @@ def _define(function: Any, result: Any, *kinds: type) -> Callable[[Any], Any]:
 
     @functools.wraps(function)  # Without its signature, the arguments would arrive as one tuple.
     def typer(*given: Any) -> Any:
-        return result if len(given) == len(kinds) and all(map(isinstance, given, kinds)) else None
+        return (
+            result
+            if len(given) == len(kinds) and all(map(isinstance, given, kinds, strict=True))
+            else None
+        )
 
     def register(emit: Any) -> Any:
         def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:

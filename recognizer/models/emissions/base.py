@@ -1,7 +1,5 @@
 """What an HMM needs of its emissions, and the categorical kind."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Set

@@ -1,7 +1,5 @@
 """Emissions made of others: side by side over the dimensions, or one after another over states."""
 
-from __future__ import annotations
-
 import operator
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
@@ -22,7 +20,7 @@ class Sums(tuple):
     """The statistics of each part. They add part by part."""
 
     def __add__(self, other: Any) -> Sums:
-        return Sums(map(operator.add, self, other))
+        return Sums(map(operator.add, self, other, strict=True))
 
 
 def _slices(sizes: Iterable[int]) -> list[slice]:

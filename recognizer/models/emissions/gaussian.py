@@ -1,7 +1,5 @@
 """Gaussian and Gaussian-mixture emissions. The covariances' shape tells diagonal from full."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence, Set
 from functools import cache, cached_property

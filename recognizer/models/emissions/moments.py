@@ -1,7 +1,5 @@
 """The statistics of Gaussians, which ML, MAP, MMI and the gradients share."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -5,8 +5,6 @@ where they all lead. Jumps are made in square roots of probabilities and covaria
 reach squares to a valid model, and zeros stay.
 """
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import ArrayLike
 

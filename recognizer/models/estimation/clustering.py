@@ -1,7 +1,5 @@
 """k-means, and views of the frames in which the frames of one state tend to lie together."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from recognizer.models.sequences import Batch

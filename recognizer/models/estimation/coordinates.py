@@ -5,8 +5,6 @@ A mean moves by L0 u, and a covariance is L L' with L = L0 T, where L0 is the st
 factor and T is lower triangular with an exponential diagonal. So no coordinate has a unit.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from recognizer.errors import ParameterError

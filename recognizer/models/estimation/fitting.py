@@ -1,7 +1,5 @@
 """Learn an HMM from nothing but sequences and a number of states."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 import numpy as np

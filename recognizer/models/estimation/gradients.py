@@ -1,7 +1,5 @@
 """Gradient ascent on the ML and MMI objectives, by scipy's L-BFGS with analytic gradients."""
 
-from __future__ import annotations
-
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
@@ -9,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+lazy from scipy.optimize import Bounds, OptimizeResult, minimize
 
 from recognizer.errors import ParameterError
 from recognizer.models import checks
@@ -35,7 +34,9 @@ class Objective(ABC):
     def __init__(self, hmms: list[HMM], batches: list[Batch], fixed: list[frozenset[str]]) -> None:
         """Each model comes with its own sequences, and the names of its parameters to hold."""
         self.hmms, self._batches, self._fixed = hmms, batches, fixed
-        self._coordinates = list(map(Coordinates, hmms, map(expect, hmms, batches), fixed))
+        self._coordinates = list(
+            map(Coordinates, hmms, map(expect, hmms, batches, strict=True), fixed, strict=True)
+        )
         self.limits = np.concatenate([own.limits for own in self._coordinates])
         self.size = len(self.limits)
 
@@ -129,7 +130,6 @@ class MMIObjective(Objective):
 
 def ascend(objective: Objective, *, iterations: int = 100, tolerance: float = 1e-9) -> JointFit:
     """Climb until an iteration gains under ``tolerance``, as a share of the objective."""
-    from scipy.optimize import Bounds, OptimizeResult, minimize
 
     options = {
         "maxiter": checks.whole("iterations", iterations),

@@ -1,7 +1,5 @@
 """Estimate an HMM by counting: expected counts (Baum-Welch), or counts of labelled states."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Find the best of several seeded starts, cheaply: on a sample, dropping the worse half in turn."""
 
-from __future__ import annotations
-
 from functools import partial
 
 import numpy as np

@@ -4,8 +4,6 @@ Baum-Welch gives equal states equal updates, so it never parts them. A start sha
 among them instead, and estimates from those shares.
 """
 
-from __future__ import annotations
-
 from functools import cached_property
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The two steps of expectation-maximisation, on sequences that are checked already."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from typing import Any

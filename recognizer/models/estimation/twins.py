@@ -3,8 +3,6 @@
 Equal ones get equal updates. Nearly equal ones part so slowly that it looks like convergence.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 
 import numpy as np
