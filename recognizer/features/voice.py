@@ -3,8 +3,6 @@
 By level alone, the thump that ends a recording would be its word.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,6 +23,10 @@ PART_SHARE = 0.45  # and each part of it, of what the clearest does.
 # What adjoins a voice belongs to it: if audible, for a moment; if nearly as loud, for any time.
 AUDIBLE_DB, EDGE_SECONDS, HELD_SHARE = 5, 0.3, 0.7
 CLOSURE_SECONDS = 0.1  # A gap that still adjoins.
+# So does a weak part across a break, such as "ks": it has a trace of voice, or it lasts without
+# fading as a thump does.
+BREAK_SECONDS, TRACE_SHARE, FADE_DB = 1.1, 0.1, 15
+PROMPT_SECONDS = 0.4  # Nobody speaks so soon: such a recording was trimmed, and holds no thump.
 SMOOTHING_SECONDS, SWELL_SECONDS, MARGIN_SECONDS = 0.04, 1.2, 0.2
 
 
@@ -64,8 +66,15 @@ class VoiceFinder:
         if voice.max() < faintest:
             return None
         voiced = voice > PART_SHARE * voice.max()
-        near = _around(voiced, EDGE_SECONDS / seconds).any(axis=1)
         held = level > max(HELD_SHARE * level[voiced].max(), AUDIBLE_DB)
+        peak = _around(level, CLOSURE_SECONDS / seconds).max(axis=1)
+        lasting = _around(level, SMOOTHING_SECONDS / seconds).min(axis=1) > np.maximum(
+            peak - FADE_DB, CLEAR_DB
+        )
+        is_trimmed = voiced[: round(PROMPT_SECONDS / seconds)].any()
+        weak = lasting | ((level > CLEAR_DB) & (is_trimmed | (voice > TRACE_SHARE * voice.max())))
+        voiced |= weak & _around(voiced, BREAK_SECONDS / seconds).any(axis=1)
+        near = _around(voiced, EDGE_SECONDS / seconds).any(axis=1)
         heard = np.flatnonzero(voiced | held | (near & (level > AUDIBLE_DB)))
         sounds = np.split(heard, np.flatnonzero(np.diff(heard) > CLOSURE_SECONDS / seconds + 1) + 1)
         spoken = [sound for sound in sounds if voiced[sound].any()]

@@ -42,8 +42,7 @@ def with_copies(
         if len(chosen):
             parts.append(varied(clips.select(chosen), acoustics, how, rng))
     parts.append(noises(clips.select(rng.permutation(count)[: 4 + count // NOISE_EVERY]), rng))
-    joined = join(parts)  # In the order of their words, so that training never has to copy them.
-    return featured(joined.select(np.argsort(joined.words, kind="stable")), acoustics)
+    return featured(join(parts), acoustics)
 
 
 def noises(clips: Clips, rng: np.random.Generator) -> Clips:

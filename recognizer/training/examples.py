@@ -31,11 +31,8 @@ class Labelled:
         return getattr(self, self.FRAMES).nbytes + 3 * self.states.nbytes  # Ragged caches two.
 
     def select(self, clips: np.ndarray) -> Self:
-        """Consecutive clips share this chunk's frames, and others get a copy."""
         rows, ragged = self.ragged.select(clips)
-        own = getattr(self, self.FRAMES)
-        is_run = len(clips) and (np.diff(clips) == 1).all()
-        frames = {self.FRAMES: own[rows[0] : rows[-1] + 1] if is_run else own.take(rows, axis=0)}
+        frames = {self.FRAMES: getattr(self, self.FRAMES).take(rows, axis=0)}
         return type(self)(ragged, self.words[clips], self.held[clips], self.states[rows], **frames)
 
     def by_word(self) -> list[tuple[int, np.ndarray]]:

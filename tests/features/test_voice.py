@@ -2,10 +2,12 @@
 
 import numpy as np
 import pytest
+from phrases import broken
 from rooms import RATE, looped, samples_of, trimmed
 
 import recognizer
 from recognizer import Utterance
+from recognizer.recognition.clips import read_clip
 
 WORDS = {"zero": 0, "one": 1, "four": 4, "seven": 7, "nine": 9}
 
@@ -64,3 +66,20 @@ def test_a_sound_with_no_voice_is_not_cropped_away():
     assert speech.seconds(speech.first, speech.stop, 0.02).ravel() == pytest.approx(
         [2, 2.5], abs=0.1
     )
+
+
+def test_a_weak_part_after_a_break_is_nearly_always_kept(real_corpora):
+    """One that starts and fades as a thump does is taken for one."""
+    model, folder = recognizer.load("digits"), real_corpora / "digits" / "recordings"
+    takes = [broken(Utterance(str(path), "six"), 0.8) for path in folder.glob("6_*_[0-4].wav")]
+    kept = [len(own.power) > 50 for own in model.acoustics.spectra(map(read_clip, takes))]
+    assert len(kept) == 30 and sum(kept) >= 27
+
+
+@pytest.mark.parametrize("recipe", ["fast", "accurate"])
+def test_evaluate_judges_a_long_take_as_recognize_does(recorded, recipe):
+    model = recognizer.train([recorded(w, n)[0] for w in WORDS for n in range(3)], recipe, jobs=1)
+    tests = [recorded(word, 5)[0] for word in sorted(WORDS)]  # As `evaluate` lists them.
+    expected = [result.confidence for result in model.recognize_many(tests)]
+    found = [outcome.confidence for outcome in recognizer.evaluate(model, tests).outcomes]
+    assert found == pytest.approx(expected, abs=1e-3)
