@@ -11,7 +11,7 @@ from recognizer.audio.samples import (
     from_samples,
     wav_bytes,
 )
-from recognizer.audio.sources import MAX_PIPE_BYTES, Source
+lazy from recognizer.audio.sources import MAX_PIPE_BYTES, Source
 
 __all__ = [
     "MAX_CHANNELS",

@@ -10,7 +10,6 @@ from itertools import accumulate, takewhile
 
 import numpy as np
 
-from recognizer.audio.decoder import Decoder
 from recognizer.audio.mixing import Mixer
 from recognizer.audio.samples import (
     BLOCK_SAMPLES,
@@ -24,8 +23,9 @@ from recognizer.audio.samples import (
     named,
     to_full_scale,
 )
-from recognizer.audio.sources import Source, name_of, open_source
 from recognizer.errors import AudioError
+lazy from recognizer.audio.decoder import Decoder
+lazy from recognizer.audio.sources import Source, name_of, open_source
 
 # No 16-bit file of this size can pass the limit on length, so the short cut need not check that.
 SMALL_FILE_BYTES = 2 * MIN_RATE * MAX_SECONDS

@@ -1,8 +1,8 @@
 """Mel filterbanks. librosa makes them, and a model stores its own."""
 
-import tempfile
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+lazy import tempfile
 
 import numpy as np
 from safetensors import safe_open
@@ -45,7 +45,9 @@ def librosa_filters(front_end: FrontEnd) -> tuple[np.ndarray, np.ndarray]:
     return np.ascontiguousarray(weights.T, np.float32), corners[1:-1].astype(np.float32)
 
 
-_scratch = lru_cache(tempfile.TemporaryDirectory)
+@lru_cache
+def _scratch() -> tempfile.TemporaryDirectory:
+    return tempfile.TemporaryDirectory()
 
 
 def hann(size: int) -> np.ndarray:

@@ -12,10 +12,11 @@ from typing import NamedTuple
 import numpy as np
 
 from recognizer.errors import ParameterError
-from recognizer.models._engine import abreast, jit, kernels, passing, scaled
+from recognizer.models._engine import abreast, jit, kernels
 from recognizer.models._engine.graph import Graph, Tiles
 from recognizer.models._engine.jit import without_compiling as without_compiling
 from recognizer.models._engine.lanes import WIDTH
+lazy from recognizer.models._engine import passing, scaled
 
 # Smaller posteriors become zero: their products would be denormal, which is slow.
 LEAST_POSTERIOR = {np.dtype(np.float32): 1e-12, np.dtype(np.float64): 1e-100}

@@ -3,12 +3,12 @@
 Callers fix the chunks and add the results in order, so no result depends on the workers.
 """
 
-import pickle
-import tempfile
 import threading
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, Protocol
+lazy import pickle
+lazy import tempfile
 
 from recognizer.errors import RecognizerError
 from recognizer.parallel.threads import job_count, map_threads

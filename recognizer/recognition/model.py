@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 
 from recognizer.audio import Audio
-from recognizer.decoding.loop import WordLoop
 from recognizer.errors import AudioError, ParameterError
 from recognizer.features.endpoints import Speech, find_speech
 from recognizer.features.settings import FrontEnd
@@ -29,7 +28,8 @@ from recognizer.recognition.clips import Clip, path_of, read_clip
 from recognizer.recognition.decision import Decision
 from recognizer.recognition.results import Result
 from recognizer.recognition.scoring import Scores, score
-from recognizer.recognition.sequences import SpokenWord, word_loop, words_in
+lazy from recognizer.decoding.loop import WordLoop
+lazy from recognizer.recognition.sequences import SpokenWord, word_loop, words_in
 
 BATCH_CLIPS = 128
 BATCH_FRAMES = 8192

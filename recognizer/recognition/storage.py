@@ -11,9 +11,9 @@ from safetensors import SafetensorError, safe_open
 
 from recognizer import shipped
 from recognizer.errors import ModelError
-from recognizer.outputs import MODEL, write_output
 from recognizer.recognition.format import VERSION, Parts, assemble, take_apart
-from recognizer.recognition.migration import from_format_1
+lazy from recognizer.outputs import MODEL, write_output
+lazy from recognizer.recognition.migration import from_format_1
 
 KEY = "word-recognizer"
 MAX_BYTES = 512 << 20

@@ -10,12 +10,13 @@ from numpy.typing import ArrayLike
 
 from recognizer.errors import ParameterError
 from recognizer.models import checks
-from recognizer.models._engine import densities, products
+from recognizer.models._engine import products
 from recognizer.models._engine.graph import log_of
 from recognizer.models.discrete import draw, normalise
 from recognizer.models.emissions.base import Emissions, Scored
 from recognizer.models.emissions.floors import checked_floor, default_floor, floored, lowered
 from recognizer.models.emissions.moments import Moments
+lazy from recognizer.models._engine import densities
 
 UNSEEN = 1e-6  # Frames. A Gaussian that saw fewer keeps its parameters.
 
