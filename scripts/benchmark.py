@@ -1,7 +1,7 @@
 """Time the recognizer beside its peers, and print Markdown tables.
 
   peers     WAV files to model and to words: CPU time of whole processes, with one job
-  encoders  beside openWakeWord's embedding, and Whisper in PyTorch (see their files in peers/)
+  encoders  beside openWakeWord's embedding, and Whisper in PyTorch (see onnx_models.py, peers/)
   startup   new processes, from a wheel that is built and installed for the purpose
   commands  every command, on an input and on one ten times as large
   cores     two cores against one, beside what two independent processes gain

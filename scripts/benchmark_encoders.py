@@ -6,7 +6,7 @@ from pathlib import Path
 
 from benchmark_tasks import few_takes, spread
 from common import command, interleaved, print_table, run
-from peers.embedding_peers import EMBEDDINGS
+from onnx_models import call, embeddings
 
 import recognizer
 from recognizer import audio
@@ -29,7 +29,8 @@ def encoders(args, task_named, work):
 
     task = task_named("commands")
     sounds, files = list(map(audio.read, spread(task.paths, CLIPS))), spread(task.paths, FILES)
-    accurate, embedded = task.model("accurate"), _each(EMBEDDINGS["openwakeword"], sounds)
+    accurate = task.model("accurate")
+    embedded = partial(call, embeddings, [sound.samples for sound in sounds])
     whisper = recognizer.train(few_takes(task.train, TAKES), encoder="whisper-base")
     whisper.save(file := work / "whisper.model")
     in_torch = _each(torch_whisper.Encoder(), [_spoken_part(whisper, sound) for sound in sounds])
@@ -46,7 +47,11 @@ def encoders(args, task_named, work):
     for name, pair in pairs.items():
         interleaved(pair, 1)
         clips = FILES if "process" in name else CLIPS
-        ours, theirs = (1000 * seconds.cpu / clips for seconds in interleaved(pair, 3))
+        ours, theirs = (1000 * seconds.wall / clips for seconds in interleaved(pair, 3))
         peer = "PyTorch" if "whisper" in name else "openWakeWord"
         rows.append([name, f"{ours:.1f}", peer, f"{theirs:.1f}", f"{theirs / ours:.1f}x"])
-    print_table("CPU time a clip", ("Work", "Ours, ms", "Against", "That, ms", "Ratio"), rows)
+    print_table(
+        "Wall time a clip, on one thread",
+        ("Work", "Ours, ms", "Against", "That, ms", "Ratio"),
+        rows,
+    )

@@ -1,8 +1,8 @@
 """Rebuild the built-in encoder, and what ships for the two Whispers, from public sources.
 
-It needs Debian, with the packages ancient, flite and wamerican, and
-`pip install ".[formats,whisper]" torch piper-tts`. On two cores it takes about two and a half
-hours, and 10 GB in the work folder. Finished stages are not repeated.
+It needs Debian, with the packages ancient, flite and wamerican,
+`pip install ".[formats,whisper]" torch`, and Piper as onnx_models.py says. On two cores it takes
+about two and a half hours, and 10 GB in the work folder. Finished stages are not repeated.
 """
 
 import argparse

@@ -5,6 +5,8 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
+from huggingface_hub import hf_hub_download
+from onnx_models import call, spoken
 
 from encoder.sounds import Recording
 from encoder.sources import shuffled
@@ -37,24 +39,13 @@ def words():
 
 
 def piper(name):
-    import onnxruntime
-    from huggingface_hub import hf_hub_download
-    from piper import PiperVoice, SynthesisConfig
-
     model, _ = (
         hf_hub_download("rhasspy/piper-voices", name + end) for end in (".onnx", ".onnx.json")
     )
-    voice, options, rng = (
-        PiperVoice.load(model),
-        onnxruntime.SessionOptions(),
-        np.random.default_rng(0),
-    )
-    options.intra_op_num_threads = 1
-    voice.session = onnxruntime.InferenceSession(model, options)
+    rng = np.random.default_rng(0)
     for word in words()[: SLOW_VOICE_WORDS if "high" in name else None]:
-        how = SynthesisConfig(length_scale=rng.uniform(0.9, 1.3))
-        chunk = next(iter(voice.synthesize(word + rng.choice(list("..!?")), how)))
-        yield Recording(audio.Audio(chunk.audio_float_array, chunk.sample_rate), name, word)
+        pace, text = rng.uniform(0.9, 1.3), word + rng.choice(list("..!?"))
+        yield Recording(audio.Audio(*call(spoken, model, text, pace)), name, word)
 
 
 def flite():

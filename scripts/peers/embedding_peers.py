@@ -1,16 +1,15 @@
 """Two pretrained embeddings, each with a small classifier, as peers on the few-takes tasks.
 
-`openwakeword` needs `pip install --no-deps openwakeword==0.4.0` and onnxruntime; that wheel holds
-its models. `whisper` needs the `whisper` extra. Both need scikit-learn. Each is tried with a
-nearest class mean and with logistic regressions, and the best on each task is reported.
+`openwakeword` needs what onnx_models.py says, and `whisper` the `whisper` extra. Both need
+scikit-learn. Each is tried with a nearest class mean and with logistic regressions, and the best
+on each task is reported.
 """
 
 from functools import cache
-from importlib.util import find_spec
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from onnx_models import call, embeddings
 
 from recognizer import FrontEnd, audio
 from recognizer.features.encoders import whisper
@@ -21,7 +20,6 @@ from recognizer.features.filterbank import Filterbank
 from recognizer.recognition.clips import read_clip
 
 RATE = 16000
-WINDOWS, WINDOW_FRAMES, STEP_FRAMES = 8, 76, 8
 CLASSIFIERS = "nearest mean", 0.01, 1.0  # Numbers are a logistic regression's C.
 
 
@@ -31,29 +29,8 @@ class Answer(NamedTuple):
     confidence: float
 
 
-@cache
-def _sessions():
-    import onnxruntime
-
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    folder = Path(find_spec("openwakeword").origin).parent / "resources" / "models"
-    names = "melspectrogram.onnx", "embedding_model.onnx"
-    return [onnxruntime.InferenceSession(folder / name, options) for name in names]
-
-
 def _openwakeword(sound):
-    """Return the embeddings of eight windows around the word, side by side."""
-    samples, size = (
-        audio.resample(sound, RATE).samples,
-        160 * (WINDOW_FRAMES + STEP_FRAMES * WINDOWS),
-    )
-    middle = int(np.average(np.arange(len(samples)), weights=samples.astype(float) ** 2))
-    around = np.pad(samples * (10000 / np.abs(samples).max()), size // 2)[middle:][:size]
-    mel, embedding = _sessions()
-    frames = mel.run(None, {"input": around[None].astype("f")})[0].squeeze() / 10 + 2
-    windows = np.array([frames[n * STEP_FRAMES :][:WINDOW_FRAMES] for n in range(WINDOWS)])
-    return embedding.run(None, {"input_1": windows[..., None]})[0].ravel()
+    return call(embeddings, [audio.resample(sound, RATE).samples])[0]
 
 
 @cache
