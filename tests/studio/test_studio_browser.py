@@ -112,12 +112,12 @@ def test_takes_are_kept_whole(user, folder, said):
 
     user.choose("#pause", "1")
     # A drawn-out word that fades away.
-    drawn_out = np.concatenate([said("nine", n, -35 - 3 * n) for n in range(4)])
-    user.records(thump(), quiet(1.3), drawn_out)
+    drawn_out = [said("nine", n, -35 - 3 * n) for n in range(4)]
+    user.records(thump(), quiet(1.3), *drawn_out)
     user.is_told("has 3 takes")
     first, second, third = takes(folder, "zero")
     assert holds(first, phrase[0]) and holds(first, phrase[1]) and holds(second, faint)
-    assert holds(third, said("nine", 0)) and holds(third, said("nine", 3))
+    assert holds(third, drawn_out[0]) and holds(third, drawn_out[-1])
     assert not holds(second, phrase[1])
 
     user.sees("#takes li:last-child", r"Take 1 (9|1\d)\.\d s")
@@ -142,7 +142,7 @@ def test_a_round_outlasts_a_long_break_and_a_refused_take(user, folder, said):
     user.button("Record all words")
     (phrase,), (faint,) = takes(folder, "zero"), takes(folder, "four")
     assert holds(phrase, said("zero")) and holds(phrase, said("seven"))
-    assert holds(faint, said("four")) and not takes(folder, "one")
+    assert holds(faint, said("four", 0, -40)) and not takes(folder, "one")
 
 
 def test_a_take_outlasts_the_server_and_a_reload(user, folder, said, trained):
