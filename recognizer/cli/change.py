@@ -68,7 +68,7 @@ def add(
 
 def remove(
     model: common.Model,
-    words: Annotated[list[str], typer.Argument(metavar="WORD...", help="The words to take out.")],
+    words: Annotated[list[str], typer.Argument(metavar="WORD", help="The words to take out.")],
     output: common.Output,
 ) -> None:
     """Take words out of a model.

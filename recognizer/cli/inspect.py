@@ -65,7 +65,7 @@ def inspect(
     model: common.Model,
     audio: Annotated[
         str | None,
-        typer.Argument(metavar="[AUDIO]", help="A clip to explain; - is standard input."),
+        typer.Argument(metavar="AUDIO", help="A clip to explain; - is standard input."),
     ] = None,
     plot: Annotated[
         str | None,

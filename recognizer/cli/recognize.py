@@ -16,7 +16,7 @@ def recognize(
     model: common.Model,
     audio: Annotated[
         list[str],
-        typer.Argument(metavar="AUDIO...", help="Files of one word each; - is standard input."),
+        typer.Argument(metavar="AUDIO", help="Files of one word each; - is standard input."),
     ],
     as_json: common.Json = False,
     sequence: Annotated[
