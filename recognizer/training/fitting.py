@@ -186,6 +186,7 @@ class _Training:
                 trainer.chunks,
                 fitted.MMI_PASSES,
                 float(np.mean(trainer.copies)),
+                only_hardest=bool(acoustics.pretrained),  # MFCCs alone misjudge which those are.
             )
         return network.joined(acoustics) if network else acoustics, decision, objectives
 

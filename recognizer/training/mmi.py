@@ -21,7 +21,7 @@ LEAST_WEIGHT = 0.02  # A clip whose posterior for a word is this near its label 
 WHOLE_VOCABULARY = 48  # With more words, a few at a time meet only each other and their nearest.
 GROUP_WORDS, NEAREST = 3, 4
 BACK_OFFS = 2
-ENOUGH_CLIPS, LEAST_SHARE = 1000, 0.1  # Of more clips, only the hardest take part.
+ENOUGH_CLIPS, LEAST_SHARE = 1000, 0.1  # So many of the hardest clips do as well as all.
 POINTS = 8  # In time, at which a clip or a word is compared roughly.
 
 
@@ -140,14 +140,19 @@ def update(acoustics: Acoustics, evidence: Evidence, caution: float, copies: flo
 
 
 def train_mmi(
-    acoustics: Acoustics, workers: Workers, chunks: Sequence[Any], passes: int, copies: float = 0
+    acoustics: Acoustics,
+    workers: Workers,
+    chunks: Sequence[Any],
+    passes: int,
+    copies: float = 0,
+    only_hardest: bool = False,
 ) -> tuple[Acoustics, list[float]]:
     """Return the better model, and the objective a clip before and after each kept step.
 
     A step that lowers the objective is thrown away and tried again a quarter as long.
     """
     count = sum(word.takes for word in acoustics.words) * (1 + copies)
-    if count > ENOUGH_CLIPS:
+    if only_hardest and count > ENOUGH_CLIPS:
         stream, share = surest(acoustics.streams), max(ENOUGH_CLIPS / count, LEAST_SHARE)
         rough = _shapes(acoustics, stream), acoustics.silence.columns[stream], share
         chunks = list(workers.keep(_hardest, chunks, *rough))

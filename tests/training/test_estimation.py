@@ -113,5 +113,5 @@ def test_the_size_of_the_pieces_changes_no_statistic(monkeypatch):
 def test_mmi_on_the_hardest_clips_raises_the_objective_of_them_all(monkeypatch):
     acoustics = started()[1]
     monkeypatch.setattr(mmi, "ENOUGH_CLIPS", 30)
-    better, history = mmi.train_mmi(acoustics, Threads(1), blank()[1], 2)
+    better, history = mmi.train_mmi(acoustics, Threads(1), blank()[1], 2, only_hardest=True)
     assert history[0] < objective(acoustics) < objective(better)
