@@ -14,6 +14,7 @@ from recognizer.features.transforms import Bands, Transform
 from recognizer.ragged import Ragged
 
 LONG_SECONDS = 1.2  # A shorter recording has little room for anything but its word.
+UNBROKEN_SECONDS = 0.19  # The longest gap within one sound.
 QUIET_SHARE = 0.3  # Of the frames: these show the room.
 DEEPEST_ROOM = 1e-6  # Of the loudest frame. Digital silence has no level.
 # A frame is wholly voice when it is this much liker speech than noise, and this far over the room.
@@ -42,6 +43,15 @@ def _around(values: np.ndarray, frames: float) -> np.ndarray:
     """Return each value with so many on either side. The lowest lies beyond the ends."""
     reach = round(frames)
     return sliding_window_view(np.pad(values, reach, "minimum"), 2 * reach + 1)
+
+
+def _is_plain(power: np.ndarray, seconds: float) -> bool:
+    """Whether a recording is short, or one sound with little around it. Neither needs a search."""
+    if len(power) * seconds < LONG_SECONDS:
+        return True
+    loud = np.flatnonzero(over_room_db(power) > CLEAR_DB)
+    gaps = np.diff(loud).max(initial=0) * seconds
+    return (len(power) - len(loud)) * seconds < LONG_SECONDS and gaps < UNBROKEN_SECONDS
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +93,7 @@ class VoiceFinder:
     def cropped(self, whole: Spectrum) -> Spectrum:
         """Keep a long recording's voice and a margin. One with no voice may hold any sound."""
         seconds = self.front_end.frame_seconds
-        if len(whole.power) * seconds < LONG_SECONDS or not (span := self.span(whole.power)):
+        if _is_plain(whole.power, seconds) or not (span := self.span(whole.power)):
             return whole
         margin = round(max(MARGIN_SECONDS, self.front_end.margin_seconds) / seconds)
         first = max(span[0] - margin, 0)

@@ -4,10 +4,10 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
+lazy from concurrent.futures import Future, ThreadPoolExecutor
 
 from threadpoolctl import ThreadpoolController
 

@@ -173,6 +173,8 @@ class Recognizer:
             raise ParameterError("expected a list of clips; `recognize` takes a single one")
         if word is not None:
             self.index(word)
+        if jobs is None and 0 < length_hint(clips) <= BATCH_CLIPS:
+            jobs = 1
         with open_workers(jobs, scheduler) as workers:
             for results in workers.map(_recognize_batch, in_batches(clips, self), self, rate, word):
                 yield from results
