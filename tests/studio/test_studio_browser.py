@@ -21,6 +21,7 @@ from recognizer.studio.library import Library
 from recognizer.studio.trainer import Trainer
 
 DIGITS = {"zero": 0, "one": 1, "four": 4, "seven": 7, "nine": 9}
+SLIP = 3 * RATE // 100
 MARKUP = "<b>قف</b>"
 
 
@@ -89,10 +90,21 @@ def holds(path, sound):
     whitening = np.append(1, -solve_toeplitz(lags[:-1], lags[1:]))  # Or the boiler's hum decides.
     take, sound = (np.convolve(own, whitening) for own in (np.pad(take, RATE), sound))
     energy = correlate(take**2, np.ones(len(sound)), "valid").clip(0)
-    found = take[(correlate(take, sound, "valid") / np.sqrt(energy + 1e-9)).argmax() :]
+    at = (correlate(take, sound, "valid") / np.sqrt(energy + 1e-9)).argmax()
     loud = np.flatnonzero(np.abs(sound) > 0.25 * np.abs(sound).max())
     halves = np.array_split(np.arange(loud[0], loud[-1]), 2)
-    return all(0.6 < found[own] @ sound[own] / (sound[own] @ sound[own]) < 1.4 for own in halves)
+    return all(any(0.6 < g < 1.4 for g in gains(take, at + own, sound[own])) for own in halves)
+
+
+def gains(take, rows, part):
+    """Return a part's level in a take: in one piece, and with the best one slip of up to 30 ms.
+
+    Firefox's input slips so now and then, before the page gets it.
+    """
+    sums = (take[rows + np.arange(-SLIP, SLIP + 1)[:, None]] * part).cumsum(axis=1) / (part @ part)
+    rests = sums[:, -1:] - sums
+    slipped = np.maximum(sums[SLIP] + rests.max(axis=0), sums.max(axis=0) + rests[SLIP])
+    return sums[SLIP, -1], slipped.max()
 
 
 def test_takes_are_kept_whole(user, folder, said):
