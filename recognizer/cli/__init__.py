@@ -3,9 +3,8 @@
 import importlib
 import os
 import sys
-from typing import Annotated
 
-import typer
+import click
 
 from recognizer import __version__
 from recognizer.cli.common import say
@@ -32,17 +31,16 @@ COMMANDS = {
 }
 
 
-def _show_version(asked: bool) -> None:
-    if asked:
-        print(f"recognizer {__version__}")
-        raise typer.Exit
+class _Group(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)  # In the order of use, and not of the alphabet.
 
 
-def _overview(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
-    ] = False,
-) -> None:
+@click.group(
+    cls=_Group, context_settings={"help_option_names": ["-h", "--help"], "show_default": True}
+)
+@click.version_option(__version__, message="recognizer %(version)s", help="Print the version.")
+def _overview() -> None:
     """Train a recognizer for your own spoken words, in any language, offline.
 
     \b
@@ -51,20 +49,25 @@ def _overview(
     """
 
 
-def build(arguments: list[str]) -> typer.Typer:
-    """Register only the subcommand that is called, if one is: the others would slow its start."""
-    app = typer.Typer(
-        callback=_overview,
-        add_completion=False,
-        no_args_is_help=True,
-        rich_markup_mode=None,
-        pretty_exceptions_enable=False,
-        context_settings={"help_option_names": ["-h", "--help"]},
-    )
-    for name in arguments[:1] if arguments and arguments[0] in COMMANDS else COMMANDS:
-        module = importlib.import_module(f"recognizer.cli.{COMMANDS[name]}")
-        app.command(name)(getattr(module, name))
-    return app
+def _run(arguments: list[str]) -> None:
+    """Click's own `main` would expand wildcards in words on Windows, and exit with 1 on Ctrl-C."""
+    # Only the subcommand that is called is imported, if one is: the others would slow its start.
+    names = arguments[:1] if arguments and arguments[0] in COMMANDS else COMMANDS
+    _overview.commands = {
+        name: getattr(importlib.import_module(f"recognizer.cli.{COMMANDS[name]}"), name)
+        for name in names
+    }
+    try:
+        with _overview.make_context("recognizer", arguments) as context:
+            _overview.invoke(context)
+    except click.ClickException as error:
+        error.show()
+        sys.exit(error.exit_code)
+    except click.exceptions.Exit as ending:
+        sys.exit(ending.exit_code)
+    except KeyboardInterrupt:
+        sys.exit(130)
+    sys.exit(0)
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -73,7 +76,7 @@ def main(arguments: list[str] | None = None) -> None:
     prepare_streams()
     try:
         try:
-            build(arguments)(arguments, prog_name="recognizer")
+            _run(list(arguments))
         finally:
             sys.stdout.flush()
     except RecognizerError as error:

@@ -1,8 +1,8 @@
 """`recognizer adapt`, `add` and `remove`: a new model from an old one."""
 
-from typing import Annotated
+from collections.abc import Sequence
 
-import typer
+import click
 
 import recognizer
 from recognizer.cli import common
@@ -11,18 +11,17 @@ from recognizer.corpora.corpus import counted
 from recognizer.outputs import MODEL, check_output
 
 
+@click.command
+@common.model
+@common.corpus
+@common.output
+@click.option(
+    "--unlabelled", is_flag=True, help="CORPUS is any folder of recordings; labels are ignored."
+)
+@common.pattern
+@common.jobs
 def adapt(
-    model: common.Model,
-    corpus: common.Corpus,
-    output: common.Output,
-    unlabelled: Annotated[
-        bool,
-        typer.Option(
-            "--unlabelled", help="CORPUS is any folder of recordings; labels are ignored."
-        ),
-    ] = False,
-    pattern: common.Pattern = None,
-    jobs: common.Jobs = None,
+    model: str, corpus: str, output: str, unlabelled: bool, pattern: str | None, jobs: int | None
 ) -> None:
     """Fit a model to one speaker, from a take or more of some or all of its words.
 
@@ -44,13 +43,13 @@ def adapt(
     save(adapted, output, f"Adapted to {counted(takes, 'take')}")
 
 
-def add(
-    model: common.Model,
-    corpus: common.Corpus,
-    output: common.Output,
-    pattern: common.Pattern = None,
-    jobs: common.Jobs = None,
-) -> None:
+@click.command
+@common.model
+@common.corpus
+@common.output
+@common.pattern
+@common.jobs
+def add(model: str, corpus: str, output: str, pattern: str | None, jobs: int | None) -> None:
     """Add the words of a corpus to a model, without the corpus that it was trained on.
 
     \b
@@ -66,11 +65,11 @@ def add(
     save(larger, output, f"Added {common.printable(added)}")
 
 
-def remove(
-    model: common.Model,
-    words: Annotated[list[str], typer.Argument(metavar="WORD", help="The words to take out.")],
-    output: common.Output,
-) -> None:
+@click.command
+@common.model
+@click.argument("words", nargs=-1, required=True, help="The words to take out.")
+@common.output
+def remove(model: str, words: Sequence[str], output: str) -> None:
     """Take words out of a model.
 
     \b

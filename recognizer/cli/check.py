@@ -1,19 +1,22 @@
 """`recognizer check`."""
 
 import json
+import sys
 
-import typer
+import click
 
 from recognizer.cli import common
 lazy import recognizer
 
 
+@click.command
+@common.corpus
+@common.as_json
+@common.split
+@common.pattern
+@common.jobs
 def check(
-    corpus: common.Corpus,
-    as_json: common.Json = False,
-    split: common.Split = None,
-    pattern: common.Pattern = None,
-    jobs: common.Jobs = None,
+    corpus: str, as_json: bool, split: str | None, pattern: str | None, jobs: int | None
 ) -> None:
     """Name bad or mislabelled takes, words that sound alike, and words that need more takes.
 
@@ -23,7 +26,6 @@ def check(
     Example:
       recognizer check my-words/
     """
-
     with common.progress_bar() as progress:
         report = recognizer.check(
             corpus, split=split, pattern=pattern, jobs=jobs, progress=progress
@@ -35,4 +37,4 @@ def check(
         print(json.dumps(report.to_dict()))
     else:
         print(*map(common.printable, report.lines()), sep="\n")
-    raise typer.Exit(int(any(finding.kind == "unreadable" for finding in report.findings)))
+    sys.exit(int(any(finding.kind == "unreadable" for finding in report.findings)))

@@ -1,11 +1,10 @@
 """Options and output that the subcommands share. Heavy imports wait until a command runs."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Annotated
 
-import typer
+import click
 lazy from rich.console import Console
 lazy from rich.progress import (
     BarColumn,
@@ -19,41 +18,39 @@ from recognizer.errors import ParameterError
 lazy from recognizer.recognition.model import Recognizer, load
 lazy from recognizer.recognition.results import Result
 
-Model = Annotated[
-    str, typer.Argument(metavar="MODEL", help="A model file, or a shipped model's name.")
-]
-Corpus = Annotated[str, typer.Argument(metavar="CORPUS", help="A folder or a manifest.")]
-Output = Annotated[str, typer.Option("--output", "-o", metavar="MODEL", help="The model to write.")]
-Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-Jobs = Annotated[
-    int | None, typer.Option(min=1, metavar="N", help="Threads to use. All cores by default.")
-]
-Seed = Annotated[int, typer.Option(min=0, metavar="N", help="One seed gives one result.")]
-Scheduler = Annotated[
-    str | None, typer.Option(metavar="URL", help="Run on this dask.distributed scheduler.")
-]
-Split = Annotated[
-    str | None,
-    typer.Option(
-        metavar="PART", help="train, dev, test or all, of a corpus with an official split."
-    ),
-]
-Pattern = Annotated[
-    str | None,
-    typer.Option(
-        "--pattern",
-        metavar="PATTERN",
-        help="Where the paths below CORPUS hold the labels, as in '{speaker}/{word}_{take}'.",
-    ),
-]
-Thresholds = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--threshold",
-        metavar="[WORD=]P",
-        help="The confidence that all words, or one, need. 0 accepts any. May be repeated.",
-    ),
-]
+model = click.argument("model", help="A model file, or a shipped model's name.")
+corpus = click.argument("corpus", help="A folder or a manifest.")
+output = click.option("--output", "-o", required=True, metavar="MODEL", help="The model to write.")
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+jobs = click.option(
+    "--jobs", type=click.IntRange(1), metavar="N", help="Threads to use. All cores by default."
+)
+seed = click.option(
+    "--seed", type=click.IntRange(0), default=0, metavar="N", help="One seed gives one result."
+)
+scheduler = click.option(
+    "--scheduler", metavar="URL", help="Run on this dask.distributed scheduler."
+)
+split = click.option(
+    "--split", metavar="PART", help="train, dev, test or all, of a corpus with an official split."
+)
+pattern = click.option(
+    "--pattern",
+    metavar="PATTERN",
+    help="Where the paths below CORPUS hold the labels, as in '{speaker}/{word}_{take}'.",
+)
+thresholds = click.option(
+    "--threshold",
+    multiple=True,
+    metavar="[WORD=]P",
+    help="The confidence that all words, or one, need. 0 accepts any. May be repeated.",
+)
+rate = click.option(
+    "--rate", type=int, metavar="HZ", help="The rate of raw 16-bit mono PCM on standard input."
+)
+any_sound = click.option(
+    "--any-sound", is_flag=True, help="Let a click or a hiss be a word, as a voice can."
+)
 
 
 def printable(text: str) -> str:
@@ -69,10 +66,10 @@ def say(message: str) -> None:
     print(printable(message), file=sys.stderr)
 
 
-def parse_thresholds(thresholds: list[str] | None) -> list[tuple[float, str | None]]:
+def parse_thresholds(thresholds: Sequence[str]) -> list[tuple[float, str | None]]:
     """Read ``--threshold`` values: those for all words first, then those for single words."""
     parsed = []
-    for text in sorted(thresholds or [], key=lambda text: "=" in text):
+    for text in sorted(thresholds, key=lambda text: "=" in text):
         word, equals, number = text.rpartition("=")
         try:
             value = float(number)
@@ -84,14 +81,13 @@ def parse_thresholds(thresholds: list[str] | None) -> list[tuple[float, str | No
     return parsed
 
 
-def with_thresholds(model: Recognizer, thresholds: list[str] | None) -> Recognizer:
+def with_thresholds(model: Recognizer, thresholds: Sequence[str]) -> Recognizer:
     for value, word in parse_thresholds(thresholds):
         model = model.with_threshold(value, word)
     return model
 
 
-def open_model(name: str, thresholds: list[str] | None = None) -> Recognizer:
-
+def open_model(name: str, thresholds: Sequence[str] = ()) -> Recognizer:
     return with_thresholds(load(name), thresholds)
 
 

@@ -3,6 +3,7 @@
 import io
 import os
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, TextIO
 lazy from glob import glob
@@ -43,15 +44,14 @@ def prepare_streams() -> None:
         sys.stderr = _Forgiving(sys.stderr)
 
 
-def expand_wildcards(paths: list[str]) -> list[str]:
+def expand_wildcards(paths: Sequence[str]) -> list[str]:
     """Expand `*` and `?` on Windows, whose shells leave that to the program.
 
-    Typer's own expansion would also rewrite words and patterns, `~` and `%NAME%`. No Windows name
+    Click's own expansion would also rewrite words and patterns, `~` and `%NAME%`. No Windows name
     holds `*` or `?`, but brackets are common, so they stand for themselves.
     """
     if not WINDOWS:
-        return paths
-
+        return list(paths)
     return [
         match
         for path in paths

@@ -5,6 +5,8 @@ import shlex
 import subprocess
 import time
 
+import click
+
 import recognizer
 from recognizer import corpora, shipped
 from recognizer.cli import common
@@ -14,6 +16,7 @@ def _quoted(path: os.PathLike[str]) -> str:
     return subprocess.list2cmdline([path]) if os.name == "nt" else shlex.quote(os.fspath(path))
 
 
+@click.command
 def demo() -> None:
     """Train on a small synthetic corpus, test on unseen voices, and recognize a file.
 

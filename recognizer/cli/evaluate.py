@@ -1,10 +1,11 @@
 """`recognizer evaluate`, `compare` and `crossval`."""
 
 import json
+import sys
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Annotated
 
-import typer
+import click
 
 from recognizer.cli import common
 from recognizer.cli.tables import print_table
@@ -15,16 +16,11 @@ lazy from recognizer.evaluation.reports import listening, summary
 
 LISTED = 12  # Rows of a table on the terminal.
 
-Page = Annotated[
-    str | None, typer.Option("--report", metavar="FILE.html", help="Write a page with charts.")
-]
-Sheet = Annotated[
-    str | None, typer.Option("--csv", metavar="FILE.csv", help="Write each clip's result.")
-]
+_page = click.option("--report", "page", metavar="FILE.html", help="Write a page with charts.")
+_sheet = click.option("--csv", "sheet", metavar="FILE.csv", help="Write each clip's result.")
 
 
 def _print_text(report: Report) -> None:
-
     print(common.printable(summary.subject(report)))
     for line in summary.warnings(report):
         print(f"Warning: {common.printable(line)}")
@@ -45,7 +41,6 @@ def _print_text(report: Report) -> None:
 
 
 def _deliver(report: Report, as_json: bool, page: str | None, sheet: str | None) -> None:
-
     common.say(report.read)
     for line in summary.notes(report):
         common.say(f"note: {line}")
@@ -63,20 +58,31 @@ def _deliver(report: Report, as_json: bool, page: str | None, sheet: str | None)
             print(json.dumps(report.to_dict(), allow_nan=False))
         else:
             _print_text(report)
-    raise typer.Exit(int(bool(report.unreadable)))
+    sys.exit(int(bool(report.unreadable)))
 
 
+@click.command
+@common.model
+@common.corpus
+@common.as_json
+@_page
+@_sheet
+@common.thresholds
+@common.split
+@common.pattern
+@common.jobs
+@common.scheduler
 def evaluate(
-    model: common.Model,
-    corpus: common.Corpus,
-    as_json: common.Json = False,
-    page: Page = None,
-    sheet: Sheet = None,
-    threshold: common.Thresholds = None,
-    split: common.Split = None,
-    pattern: common.Pattern = None,
-    jobs: common.Jobs = None,
-    scheduler: common.Scheduler = None,
+    model: str,
+    corpus: str,
+    as_json: bool,
+    page: str | None,
+    sheet: str | None,
+    threshold: Sequence[str],
+    split: str | None,
+    pattern: str | None,
+    jobs: int | None,
+    scheduler: str | None,
 ) -> None:
     """Measure a model's accuracy and rejection on labelled recordings.
 
@@ -85,7 +91,6 @@ def evaluate(
       recognizer evaluate words.model test.csv --report report.html
       recognizer evaluate words.model kitchen.flac
     """
-
     check_outputs([(page, REPORT), (sheet, RESULTS)], [model, corpus])
     opened = common.open_model(model, threshold)
     with common.progress_bar() as progress:
@@ -98,21 +103,32 @@ def evaluate(
             scheduler=scheduler,
             progress=progress,
         )
-    name = " ".join([model, *(f"--threshold {text}" for text in threshold or [])])
+    name = " ".join([model, *(f"--threshold {text}" for text in threshold)])
     _deliver(replace(report, model=name), as_json, page, sheet)
 
 
+@click.command
+@click.argument("first", help="A model.")
+@click.argument("second", help="The model to set against it.")
+@common.corpus
+@common.as_json
+@_page
+@_sheet
+@common.split
+@common.pattern
+@common.jobs
+@common.scheduler
 def compare(
-    first: Annotated[str, typer.Argument(metavar="FIRST", help="A model.")],
-    second: Annotated[str, typer.Argument(metavar="SECOND", help="The model to set against it.")],
-    corpus: common.Corpus,
-    as_json: common.Json = False,
-    page: Page = None,
-    sheet: Sheet = None,
-    split: common.Split = None,
-    pattern: common.Pattern = None,
-    jobs: common.Jobs = None,
-    scheduler: common.Scheduler = None,
+    first: str,
+    second: str,
+    corpus: str,
+    as_json: bool,
+    page: str | None,
+    sheet: str | None,
+    split: str | None,
+    pattern: str | None,
+    jobs: int | None,
+    scheduler: str | None,
 ) -> None:
     """Test two models on the same clips, and whether their errors differ by more than chance.
 
@@ -120,7 +136,6 @@ def compare(
     Example:
       recognizer compare ml.model mmi.model test.csv
     """
-
     check_outputs([(page, REPORT), (sheet, RESULTS)], [first, second, corpus])
     with common.progress_bar() as progress:
         options = {"split": split, "pattern": pattern, "scheduler": scheduler}
@@ -130,35 +145,44 @@ def compare(
     _deliver(comparison, as_json, page, sheet)
 
 
+@click.command
+@common.corpus
+@click.option(
+    "--folds", type=click.IntRange(2), default=5, metavar="N", help="The number of folds."
+)
+@click.option("--recipe", multiple=True, metavar="NAME", help="accurate (the default) or fast.")
+@click.option("--states", type=click.IntRange(1), multiple=True, metavar="N", help="States a word.")
+@click.option(
+    "--mixtures", type=click.IntRange(1), multiple=True, metavar="N", help="Gaussians a state."
+)
+@click.option("--mmi/--no-mmi", multiple=True, help="End with MMI training, or do not.")
+@click.option("--encoder", multiple=True, metavar="NAME", help="An encoder, as for train.")
+@click.option("--features", multiple=True, metavar="PRESET", help="A front end, as for train.")
+@common.as_json
+@_page
+@_sheet
+@common.split
+@common.pattern
+@common.seed
+@common.jobs
+@common.scheduler
 def crossval(
-    corpus: common.Corpus,
-    folds: Annotated[int, typer.Option(min=2, metavar="N", help="The number of folds.")] = 5,
-    recipe: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="accurate (the default) or fast.")
-    ] = None,
-    states: Annotated[
-        list[int] | None, typer.Option(min=1, metavar="N", help="States a word.")
-    ] = None,
-    mixtures: Annotated[
-        list[int] | None, typer.Option(min=1, metavar="N", help="Gaussians a state.")
-    ] = None,
-    mmi: Annotated[
-        list[bool] | None, typer.Option("--mmi/--no-mmi", help="End with MMI training, or do not.")
-    ] = None,
-    encoder: Annotated[
-        list[str] | None, typer.Option(metavar="NAME", help="An encoder, as for train.")
-    ] = None,
-    features: Annotated[
-        list[str] | None, typer.Option(metavar="PRESET", help="A front end, as for train.")
-    ] = None,
-    as_json: common.Json = False,
-    page: Page = None,
-    sheet: Sheet = None,
-    split: common.Split = None,
-    pattern: common.Pattern = None,
-    seed: common.Seed = 0,
-    jobs: common.Jobs = None,
-    scheduler: common.Scheduler = None,
+    corpus: str,
+    folds: int,
+    recipe: Sequence[str],
+    states: Sequence[int],
+    mixtures: Sequence[int],
+    mmi: Sequence[bool],
+    encoder: Sequence[str],
+    features: Sequence[str],
+    as_json: bool,
+    page: str | None,
+    sheet: str | None,
+    split: str | None,
+    pattern: str | None,
+    seed: int,
+    jobs: int | None,
+    scheduler: str | None,
 ) -> None:
     """Train and test on folds of one corpus, keeping speakers apart.
 
@@ -169,8 +193,7 @@ def crossval(
     Example:
       recognizer crossval my-words/ --recipe fast --recipe accurate
     """
-
-    check_outputs([(page, REPORT), (sheet, RESULTS)], [corpus, *(features or [])])
+    check_outputs([(page, REPORT), (sheet, RESULTS)], [corpus, *features])
     with common.progress_bar() as progress:
         comparison = recognizer.crossval(
             corpus,

@@ -1,9 +1,8 @@
 """`recognizer features`."""
 
 import io
-from typing import Annotated
 
-import typer
+import click
 lazy import numpy as np
 
 from recognizer.cli import common
@@ -14,26 +13,18 @@ lazy from recognizer.features.transforms import MFCC
 lazy from recognizer.recognition.clips import read_clip, timed_mfcc
 
 
-def features(
-    audio: Annotated[str, typer.Argument(metavar="AUDIO", help="A clip; - is standard input.")],
-    output: Annotated[
-        str, typer.Option("--output", "-o", metavar="FILE", help="A .npy or .csv file to write.")
-    ],
-    model: Annotated[
-        str | None,
-        typer.Option("--model", metavar="MODEL", help="Give the frames that its word HMMs take."),
-    ] = None,
-    features: Annotated[
-        str | None, typer.Option(metavar="PRESET", help="Or the MFCCs of this front end.")
-    ] = None,
-) -> None:
+@click.command
+@click.argument("audio", help="A clip; - is standard input.")
+@click.option("--output", "-o", required=True, metavar="FILE", help="A .npy or .csv file to write.")
+@click.option("--model", metavar="MODEL", help="Give the frames that its word HMMs take.")
+@click.option("--features", metavar="PRESET", help="Or the MFCCs of this front end.")
+def features(audio: str, output: str, model: str | None, features: str | None) -> None:
     """Write the features of a clip's spoken part, a row for each frame.
 
     \b
     Example:
       recognizer features clip.wav -o clip.csv
     """
-
     if not output.lower().endswith((".npy", ".csv")):
         raise ParameterError(f"{output}: the name must end in .npy or .csv")
     if model and features:

@@ -1,9 +1,10 @@
 """`recognizer inspect`."""
 
 import json
-from typing import Annotated, Any
+from collections.abc import Sequence
+from typing import Any
 
-import typer
+import click
 
 from recognizer.cli import common
 from recognizer.cli.tables import print_table
@@ -61,22 +62,20 @@ def _print_result(result: Result) -> None:
     print_table("Candidates", ["word", "log-likelihood", "behind", "posterior"], rows, limit=LISTED)
 
 
+@click.command
+@common.model
+@click.argument("audio", required=False, help="A clip to explain; - is standard input.")
+@click.option("--plot", metavar="FILE.png", help="Draw why the clip's word won: PNG, SVG or PDF.")
+@click.option("--word", metavar="WORD", help="Align the clip with this word, not with the best.")
+@common.as_json
+@common.thresholds
 def inspect(
-    model: common.Model,
-    audio: Annotated[
-        str | None,
-        typer.Argument(metavar="AUDIO", help="A clip to explain; - is standard input."),
-    ] = None,
-    plot: Annotated[
-        str | None,
-        typer.Option(metavar="FILE.png", help="Draw why the clip's word won: PNG, SVG or PDF."),
-    ] = None,
-    word: Annotated[
-        str | None,
-        typer.Option(metavar="WORD", help="Align the clip with this word, not with the best."),
-    ] = None,
-    as_json: common.Json = False,
-    threshold: common.Thresholds = None,
+    model: str,
+    audio: str | None,
+    plot: str | None,
+    word: str | None,
+    as_json: bool,
+    threshold: Sequence[str],
 ) -> None:
     """Describe a model and its training, or show why it gives a clip its word.
 
@@ -84,7 +83,6 @@ def inspect(
     Example:
       recognizer inspect words.model clip.wav --plot why.png
     """
-
     if (plot or word) and audio is None:
         raise ParameterError("--plot and --word are about one clip: give AUDIO after the model")
     check_outputs([(plot, PLOT)], [model, audio])

@@ -1,13 +1,12 @@
-"""`recognizer listen`, and the options that `split` shares with it."""
+"""`recognizer listen`."""
 
 import json
 import os
 import signal
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
-from typing import Annotated
 
-import typer
+import click
 lazy import numpy as np
 
 from recognizer.cli import common
@@ -21,54 +20,46 @@ lazy from recognizer.listening.listener import AWAKE_SECONDS, Listener
 lazy from recognizer.listening.microphone import open_microphone
 lazy from recognizer.recognition.results import Result
 
-Rate = Annotated[
-    int | None,
-    typer.Option(metavar="HZ", help="The rate of raw 16-bit mono PCM on standard input."),
-]
-AnySound = Annotated[
-    bool, typer.Option("--any-sound", help="Let a click or a hiss be a word, as a voice can.")
-]
 
-
+@click.command
+@common.model
+@click.argument(
+    "audio", required=False, help="A file, or - for standard input. The microphone by default."
+)
+@common.as_json
+@click.option("--wake", metavar="WORD", help="Let other words count only just after this one.")
+@click.option("--awake", type=float, metavar="SECONDS", help="For how long they do: 5 by default.")
+@click.option("--run", metavar="COMMAND", help="Run this for each word, with it as last argument.")
+@click.option(
+    "--pause",
+    type=float,
+    metavar="SECONDS",
+    help="Allow a break this long within a word: 0.1 to 5.",
+)
+@common.rate
+@click.option("--device", metavar="NAME", help="The microphone's number or name.")
+@click.option("--labels", metavar="FILE", help="Write the words as Audacity labels.")
+@click.option("--rejected", is_flag=True, help="Also print the sounds that are no word, and why.")
+@common.any_sound
+@click.option(
+    "--top", type=click.IntRange(1), metavar="N", help="Keep the N best words in the JSON."
+)
+@common.thresholds
 def listen(
-    model: common.Model,
-    audio: Annotated[
-        str | None,
-        typer.Argument(
-            metavar="AUDIO", help="A file, or - for standard input. The microphone by default."
-        ),
-    ] = None,
-    as_json: common.Json = False,
-    wake: Annotated[
-        str | None,
-        typer.Option(metavar="WORD", help="Let other words count only just after this one."),
-    ] = None,
-    awake: Annotated[
-        float | None, typer.Option(metavar="SECONDS", help="For how long they do: 5 by default.")
-    ] = None,
-    run: Annotated[
-        str | None,
-        typer.Option(metavar="COMMAND", help="Run this for each word, with it as last argument."),
-    ] = None,
-    pause: Annotated[
-        float | None,
-        typer.Option(metavar="SECONDS", help="Allow a break this long within a word: 0.1 to 5."),
-    ] = None,
-    rate: Rate = None,
-    device: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The microphone's number or name.")
-    ] = None,
-    labels: Annotated[
-        str | None, typer.Option(metavar="FILE", help="Write the words as Audacity labels.")
-    ] = None,
-    rejected: Annotated[
-        bool, typer.Option("--rejected", help="Also print the sounds that are no word, and why.")
-    ] = False,
-    any_sound: AnySound = False,
-    top: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Keep the N best words in the JSON.")
-    ] = None,
-    threshold: common.Thresholds = None,
+    model: str,
+    audio: str | None,
+    as_json: bool,
+    wake: str | None,
+    awake: float | None,
+    run: str | None,
+    pause: float | None,
+    rate: int | None,
+    device: str | None,
+    labels: str | None,
+    rejected: bool,
+    any_sound: bool,
+    top: int | None,
+    threshold: Sequence[str],
 ) -> None:
     """Print each word as it is spoken. Ctrl-C stops.
 
@@ -78,7 +69,6 @@ def listen(
       recognizer listen commands --wake go --run notify-send
       recognizer listen commands session.flac --labels session.txt
     """
-
     if device is not None and audio is not None:
         raise ParameterError("--device picks a microphone, so it does not go with AUDIO")
     if awake is not None and wake is None:

@@ -1,9 +1,11 @@
 """`recognizer recognize`."""
 
 import json
-from typing import Annotated, Any
+import sys
+from collections.abc import Sequence
+from typing import Any
 
-import typer
+import click
 
 from recognizer.cli import common
 from recognizer.cli.console import expand_wildcards
@@ -12,25 +14,26 @@ lazy from recognizer.parallel.threads import job_count, map_threads
 lazy from recognizer.recognition.model import Recognizer
 
 
+@click.command
+@common.model
+@click.argument(
+    "audio", nargs=-1, required=True, help="Files of one word each; - is standard input."
+)
+@common.as_json
+@click.option("--sequence", is_flag=True, help="Each file holds several words, such as a PIN.")
+@click.option("--word", metavar="WORD", help="Give the clamped score under this word's model.")
+@click.option("--top", type=click.IntRange(1), metavar="N", help="List the N best words.")
+@common.thresholds
+@common.jobs
 def recognize(
-    model: common.Model,
-    audio: Annotated[
-        list[str],
-        typer.Argument(metavar="AUDIO", help="Files of one word each; - is standard input."),
-    ],
-    as_json: common.Json = False,
-    sequence: Annotated[
-        bool, typer.Option("--sequence", help="Each file holds several words, such as a PIN.")
-    ] = False,
-    word: Annotated[
-        str | None,
-        typer.Option(metavar="WORD", help="Give the clamped score under this word's model."),
-    ] = None,
-    top: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="List the N best words.")
-    ] = None,
-    threshold: common.Thresholds = None,
-    jobs: common.Jobs = None,
+    model: str,
+    audio: Sequence[str],
+    as_json: bool,
+    sequence: bool,
+    word: str | None,
+    top: int | None,
+    threshold: Sequence[str],
+    jobs: int | None,
 ) -> None:
     """Say which word each recording holds, or why it holds none.
 
@@ -45,9 +48,7 @@ def recognize(
     if sequence:
         for_all = [value for value, own in common.parse_thresholds(threshold) if own is None]
         least = for_all[-1] if for_all else None
-        raise typer.Exit(
-            _print_sequences(recognizer, expand_wildcards(audio), least, as_json, jobs)
-        )
+        sys.exit(_print_sequences(recognizer, expand_wildcards(audio), least, as_json, jobs))
     for result in recognizer.recognize_each(expand_wildcards(audio), word=word, jobs=jobs):
         if result.error:
             failed = True
@@ -60,11 +61,15 @@ def recognize(
                 print(f"  {probability:6.1%}  {score:10.2f}  {common.printable(name)}")
             if word is not None and result.log_free is not None:
                 print(f"  clamped {result.log_clamped:.2f}, free {result.log_free:.2f}")
-    raise typer.Exit(int(failed))
+    sys.exit(int(failed))
 
 
 def _print_sequences(
-    model: Recognizer, paths: list[str], threshold: float | None, as_json: bool, jobs: int | None
+    model: Recognizer,
+    paths: Sequence[str],
+    threshold: float | None,
+    as_json: bool,
+    jobs: int | None,
 ) -> int:
     """Return the exit status."""
 

@@ -1,29 +1,33 @@
 """`recognizer serve`."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
 lazy import asyncio
 
-import typer
+import click
 
 from recognizer.cli import common
 from recognizer.errors import ParameterError, require
 lazy from recognizer.integrations.wyoming_service import Service
 
 
+@click.command
+@common.model
+@click.option(
+    "--host", default="127.0.0.1", metavar="ADDRESS", help="0.0.0.0 lets other machines connect."
+)
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=10300, metavar="N", help="0 picks a free one."
+)
+@click.option(
+    "--language",
+    multiple=True,
+    metavar="CODE",
+    help="A language to offer, en by default. May be repeated.",
+)
+@common.thresholds
 def serve(
-    model: common.Model,
-    host: Annotated[
-        str, typer.Option(metavar="ADDRESS", help="0.0.0.0 lets other machines connect.")
-    ] = "127.0.0.1",
-    port: Annotated[
-        int, typer.Option(min=0, max=65535, metavar="N", help="0 picks a free one.")
-    ] = 10300,
-    language: Annotated[
-        list[str] | None,
-        typer.Option(metavar="CODE", help="A language to offer, en by default. May be repeated."),
-    ] = None,
-    threshold: common.Thresholds = None,
+    model: str, host: str, port: int, language: Sequence[str], threshold: Sequence[str]
 ) -> None:
     """Offer a model to Home Assistant, as a Wyoming service for speech-to-text and wake words.
 
@@ -38,7 +42,7 @@ def serve(
     service = Service(
         common.open_model(model, threshold),
         Path(model).stem,
-        language or ["en"],
+        list(language) or ["en"],
         lambda result: common.say(common.describe(result)),
         lambda cause: common.say(f"refused a client: {cause}"),
     )

@@ -2,13 +2,11 @@
 
 import os
 from itertools import pairwise
-from typing import Annotated
 
-import typer
+import click
 lazy import numpy as np
 
 from recognizer.cli import common
-from recognizer.cli.listen import AnySound, Rate
 from recognizer.errors import AudioError, CorpusError, ParameterError
 lazy from recognizer.audio import Audio, stream, wav_bytes
 lazy from recognizer.audio.sources import name_of
@@ -22,23 +20,29 @@ lazy from recognizer.listening.splitting import find_takes
 QUIET_PEAK = 2**-5  # Under this, takes are turned up so that 16 bits hold them well.
 
 
+@click.command
+@click.argument("audio", help="One word said many times; - is standard input.")
+@click.option("--word", required=True, metavar="WORD", help="The word that is said.")
+@click.option(
+    "--output", "-o", required=True, metavar="CORPUS", help="The corpus folder to add to."
+)
+@click.option(
+    "--pause",
+    type=float,
+    metavar="SECONDS",
+    help="The quiet that ends a take: 0.1 to 5. Found by default.",
+)
+@common.rate
+@common.any_sound
+@click.option("--dry-run", is_flag=True, help="List the takes only.")
 def split(
-    audio: Annotated[
-        str, typer.Argument(metavar="AUDIO", help="One word said many times; - is standard input.")
-    ],
-    word: Annotated[str, typer.Option("--word", metavar="WORD", help="The word that is said.")],
-    output: Annotated[
-        str, typer.Option("--output", "-o", metavar="CORPUS", help="The corpus folder to add to.")
-    ],
-    pause: Annotated[
-        float | None,
-        typer.Option(
-            metavar="SECONDS", help="The quiet that ends a take: 0.1 to 5. Found by default."
-        ),
-    ] = None,
-    rate: Rate = None,
-    any_sound: AnySound = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="List the takes only.")] = False,
+    audio: str,
+    word: str,
+    output: str,
+    pause: float | None,
+    rate: int | None,
+    any_sound: bool,
+    dry_run: bool,
 ) -> None:
     """Cut a recording of one repeated word into takes. No take is ever overwritten.
 
@@ -46,7 +50,6 @@ def split(
     Example:
       recognizer split lights.wav --word lights -o my-words/
     """
-
     try:
         word_folder(word)
     except CorpusError as error:

@@ -1,34 +1,30 @@
 """`recognizer studio`."""
 
-from typing import Annotated
 lazy import threading
 lazy import webbrowser
 
-import typer
+import click
 
 from recognizer.cli import common
 from recognizer.errors import require
 lazy from recognizer.studio.app import create_app, listen_on, run
 
 
-def studio(
-    corpus: Annotated[
-        str, typer.Argument(metavar="CORPUS", help="The folder for the takes. It may be new.")
-    ],
-    port: Annotated[
-        int, typer.Option(min=0, max=65535, metavar="N", help="0 picks a free one.")
-    ] = 8737,
-    browser: Annotated[bool, typer.Option(help="Open the page in the default browser.")] = True,
-    pattern: common.Pattern = None,
-    jobs: common.Jobs = None,
-) -> None:
+@click.command
+@click.argument("corpus", help="The folder for the takes. It may be new.")
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=8737, metavar="N", help="0 picks a free one."
+)
+@click.option("--browser/--no-browser", default=True, help="Open the page in the default browser.")
+@common.pattern
+@common.jobs
+def studio(corpus: str, port: int, browser: bool, pattern: str | None, jobs: int | None) -> None:
     """Record your own words, train on them and try the model, in a page on this machine.
 
     \b
     Example:
       recognizer studio my-words/
     """
-
     for module in "fastapi", "uvicorn":
         require(module, "fastapi uvicorn", "the studio")
 

@@ -1,10 +1,9 @@
 """`recognizer train`."""
 
 import time
-from collections.abc import Iterable
-from typing import Annotated
+from collections.abc import Iterable, Sequence
 
-import typer
+import click
 
 from recognizer.cli import common
 from recognizer.outputs import MODEL, check_output
@@ -31,49 +30,63 @@ def save(model: Recognizer, output: str, done: str, details: Iterable[str] = ())
     print(f"{done}{count}. Wrote {common.printable(output)}")
 
 
+@click.command
+@common.corpus
+@common.output
+@click.option(
+    "--recipe",
+    default="accurate",
+    metavar="NAME",
+    help="accurate, or fast: no encoder, and fewer changed copies of the takes.",
+)
+@click.option(
+    "--features",
+    default="default",
+    metavar="PRESET",
+    help="default, classic, static, telephone, librosa, whisper or a TOML file.",
+)
+@click.option(
+    "--states",
+    type=click.IntRange(1),
+    metavar="N",
+    help="States a word. Sized from the data by default.",
+)
+@click.option(
+    "--mixtures",
+    type=click.IntRange(1),
+    metavar="N",
+    help="Gaussians a state. Sized from the data by default.",
+)
+@click.option(
+    "--mmi/--no-mmi", default=None, help="End with MMI training. By default accurate does."
+)
+@click.option(
+    "--encoder",
+    metavar="NAME",
+    help="built-in (accurate's default), none, whisper-tiny or whisper-base, which "
+    "download once, or a folder that holds a Whisper.",
+)
+@common.thresholds
+@common.split
+@common.pattern
+@common.seed
+@common.jobs
+@common.scheduler
 def train(
-    corpus: common.Corpus,
-    output: common.Output,
-    recipe: Annotated[
-        str,
-        typer.Option(
-            metavar="NAME",
-            help="accurate, or fast: no encoder, and fewer changed copies of the takes.",
-        ),
-    ] = "accurate",
-    features: Annotated[
-        str,
-        typer.Option(
-            metavar="PRESET",
-            help="default, classic, static, telephone, librosa, whisper or a TOML file.",
-        ),
-    ] = "default",
-    states: Annotated[
-        int | None,
-        typer.Option(min=1, metavar="N", help="States a word. Sized from the data by default."),
-    ] = None,
-    mixtures: Annotated[
-        int | None,
-        typer.Option(min=1, metavar="N", help="Gaussians a state. Sized from the data by default."),
-    ] = None,
-    mmi: Annotated[
-        bool | None,
-        typer.Option("--mmi/--no-mmi", help="End with MMI training. By default accurate does."),
-    ] = None,
-    encoder: Annotated[
-        str | None,
-        typer.Option(
-            metavar="NAME",
-            help="built-in (accurate's default), none, whisper-tiny or whisper-base, which "
-            "download once, or a folder that holds a Whisper.",
-        ),
-    ] = None,
-    threshold: common.Thresholds = None,
-    split: common.Split = None,
-    pattern: common.Pattern = None,
-    seed: common.Seed = 0,
-    jobs: common.Jobs = None,
-    scheduler: common.Scheduler = None,
+    corpus: str,
+    output: str,
+    recipe: str,
+    features: str,
+    states: int | None,
+    mixtures: int | None,
+    mmi: bool | None,
+    encoder: str | None,
+    threshold: Sequence[str],
+    split: str | None,
+    pattern: str | None,
+    seed: int,
+    jobs: int | None,
+    scheduler: str | None,
 ) -> None:
     """Train a model on a folder per word, a manifest, or any common corpus layout.
 
@@ -81,7 +94,6 @@ def train(
     Example:
       recognizer train my-words/ -o words.model
     """
-
     check_output(output, MODEL)
     common.parse_thresholds(threshold)  # A slip should not cost a whole training run.
     began = time.perf_counter()

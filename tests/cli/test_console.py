@@ -47,7 +47,7 @@ sys.argv[1:] = ["recognize", "commands", "a.wav"]
 )
 @pytest.mark.parametrize(
     ("module", "disguise"),
-    [("typer", ""), ("recognizer.cli.recognize", ""), ("numpy", "error"), ("numpy", "callback")],
+    [("click", ""), ("recognizer.cli.recognize", ""), ("numpy", "error"), ("numpy", "callback")],
 )
 def test_ctrl_c_during_an_import_is_quiet(entry, module, disguise):
     done = python("-c", INTERRUPTED, entry, module, disguise)
