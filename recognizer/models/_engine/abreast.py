@@ -11,7 +11,7 @@ from recognizer.models._engine import kernels
 from recognizer.models._engine.graph import Tiles
 from recognizer.models._engine.kernels import Array
 
-GROUP_LANES = 1 << 13  # So many keep a step's temporary arrays in the cache.
+GROUP_LANES = 1 << 14  # So many keep a step's temporary arrays in the cache.
 NOTHING = np.empty(0)
 
 
@@ -41,7 +41,7 @@ def _last_rows(g: Tiles, lattice: Array, spans: Array) -> Array:
 def forward(g: Tiles, emissions: Array, spans: Array, ends: Array) -> None:
     """As ``kernels.forward``, for whole diagonals and arrays that are not flat."""
     for group in _groups(g, spans):
-        lattice, factors = np.zeros((2, len(group), 4 * g.states))
+        lattice, factors = np.ones((2, len(group), 4 * g.states))
         for own, frame, before, row in _frames(g, emissions, group):
             kernels.forward_frame(g, frame, 0, lattice[own], factors[own], before, row, NOTHING, 0)
         last = _last_rows(g, lattice, group)

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from recognizer.models._engine.elementary import exp, log
+from recognizer.models._engine.elementary import LOWEST, exp, log
 from recognizer.models._engine.jit import Stamp, helper, kernel
-from recognizer.models._engine.kernels import LOWEST, Array, add_term
+from recognizer.models._engine.kernels import Array
 from recognizer.models._engine.lanes import (
     WIDTH,
     Vector,
@@ -19,6 +19,7 @@ from recognizer.models._engine.lanes import (
     lane_sum,
     load,
     maximum,
+    minimum,
     multiply_add,
     splat,
     store,
@@ -96,6 +97,14 @@ def _mix(scores: Array, at: int) -> Vector:
     return total
 
 
+@helper
+def _add_term(peak: Vector, total: Vector, value: Vector) -> tuple[Vector, Vector]:
+    """Add exp(value) to exp(peak) * total. The higher of the two needs no exp."""
+    higher = maximum(value, peak)
+    ratio = exp(minimum(value, peak) - higher)
+    return higher, where_greater(value, peak, total * ratio + splat(1.0), total + ratio)
+
+
 @kernel
 def log_densities(_: Stamp, p: Whitened, frames: Array, out: Array) -> None:
     """Fill ``out`` (frames, states) from flat frames."""
@@ -111,7 +120,7 @@ def log_densities(_: Stamp, p: Whitened, frames: Array, out: Array) -> None:
                 peak = maximum(first_term, splat(LOWEST))
                 total = where_greater(first_term, splat(LOWEST), splat(1.0), splat(0.0))
                 for row in range(at + BLOCK, len(scores), BLOCK):
-                    peak, total = add_term(peak, total, load(scores, row, WIDTH), splat(1.0))
+                    peak, total = _add_term(peak, total, load(scores, row, WIDTH))
                 store(scores, at, WIDTH, peak + log(total))
             for t in range(count):
                 out[np.uint64(first + t), state] = scores[t]

@@ -8,16 +8,19 @@ import math
 
 from recognizer.models._engine.jit import helper
 from recognizer.models._engine.lanes import (
-    ROUNDER,
     Vector,
+    at_least,
+    bounded,
     exponent,
     mantissa,
     maximum,
+    nearest,
     splat,
     times_two_to,
     where_greater,
 )
 
+LOWEST = -1e308  # Stands in for minus infinity, where a difference would be NaN.
 EXP_FLOOR = -700.0  # exp gives zero below this, so that it never makes a denormal.
 LN2 = math.log(2)
 LN2_HIGH, LN2_LOW = 6.93147180369123816490e-01, 1.90821492927058770002e-10
@@ -39,17 +42,33 @@ def _line(constant: float, slope: float, x: Vector) -> Vector:
 
 
 @helper
-def exp(given: Vector) -> Vector:
-    """exp(x) = 2^n exp(r), where n is the integer nearest x / ln 2. For arguments up to 700."""
-    x = maximum(given, splat(EXP_FLOOR))
-    rounded = x * splat(1 / LN2) + splat(ROUNDER)
-    n = rounded - splat(ROUNDER)
-    r = x - n * splat(LN2_HIGH) - n * splat(LN2_LOW)
+def _rest(x: Vector, n: Vector) -> Vector:
+    return x - n * splat(LN2_HIGH) - n * splat(LN2_LOW)
+
+
+@helper
+def _small_exp(r: Vector) -> Vector:
     r2 = r * r
     even = splat(1.0) + _line(1 / 9, 1 / 1008, r2) * r2
     odd = (splat(1 / 2) + _line(1 / 72, 1 / 30240, r2) * r2) * r
-    pade = (even + odd) / (even - odd)  # The [5/5] approximant is within 1e-15 for |r| < 0.35.
-    return where_greater(given, splat(EXP_FLOOR), times_two_to(pade, rounded), splat(0.0))
+    return (even + odd) / (even - odd)  # The [5/5] approximant is within 1e-15 for |r| < 0.35.
+
+
+@helper
+def exp_in_parts(x: Vector) -> tuple[Vector, Vector]:
+    """Return n and m of exp(x) = 2^n m, for any x. Only n is infinite where x is."""
+    n = nearest(x * splat(1 / LN2))
+    rest = _rest(x, at_least(n, LOWEST))
+    return n, _small_exp(bounded(rest, -1.0, 1.0))  # Past these, x is too large to have a fraction.
+
+
+@helper
+def exp(given: Vector) -> Vector:
+    """For arguments up to 700."""
+    x = maximum(given, splat(EXP_FLOOR))
+    n = nearest(x * splat(1 / LN2))
+    out = times_two_to(_small_exp(_rest(x, n)), n)
+    return where_greater(given, splat(EXP_FLOOR), out, splat(0.0))
 
 
 @helper

@@ -32,6 +32,8 @@ class Tiles(NamedTuple):
     firsts: np.ndarray  # (blocks + 1,) each block's range of tiles
     origins: np.ndarray  # (tiles,) the source state of the first lane
     log_weights: np.ndarray  # (tiles * width,) minus infinity where there is no arc
+    powers: np.ndarray  # Likewise. Each weight is 2^power * factor.
+    factors: np.ndarray
     log_start: np.ndarray  # (blocks * width,)
     log_final: np.ndarray  # (blocks * width,)
     columns: np.ndarray  # (blocks * width,)
@@ -147,12 +149,15 @@ class Graph:
     def _weighted(self, width: int, by_row: bool) -> Tiles:
         key = width, by_row
         blank = self._layouts.get(key) or self._layouts.setdefault(key, self._tile(*key))
-        log_start, log_weights = blank.log_start.copy(), blank.log_weights.copy()
-        log_start[: blank.states], log_weights[blank.slots] = (
-            log_of(self.start),
-            log_of(self.weights),
+        weights = np.zeros(len(blank.log_weights))
+        weights[blank.slots] = self.weights
+        factors, powers = np.frexp(weights)
+        return blank._replace(
+            log_start=log_of(_pad(self.start, len(blank.columns), 0.0)),
+            log_weights=log_of(weights),
+            powers=np.where(weights, powers, -np.inf),
+            factors=np.maximum(factors, 0.5),
         )
-        return blank._replace(log_start=log_start, log_weights=log_weights)
 
     def _blank_dense(self) -> Dense:
         states, tiles = len(self.start), self.rows
@@ -187,6 +192,8 @@ class Graph:
             by_row,
             np.searchsorted(keys, np.arange(blocks + 1) * span),
             keys % span - width,
+            log_weights,
+            log_weights,
             log_weights,
             np.full(blocks * width, -np.inf),
             _pad(log_of(self.final), blocks * width, -np.inf),

@@ -3,17 +3,19 @@
 ``emissions`` is flat, with ``stride`` columns to a frame. A lattice is flat too: rows of padded
 states, after a margin of one vector, which the lanes of a tile that hold no arc may reach into.
 
-Forward keeps alpha as exp(lattice) * factors, with each factor near 1. That spares a log a state.
+Forward keeps alpha as 2^lattice * factors, with whole powers and each factor near 1. It has the
+range of logarithms, yet only emissions need an exp: arcs are summed by shifting exponents.
 """
 
 import numpy as np
 
-from recognizer.models._engine.elementary import LN2, exp, log
+from recognizer.models._engine.elementary import LN2, LOWEST, exp, exp_in_parts, log
 from recognizer.models._engine.graph import Tiles
 from recognizer.models._engine.jit import Stamp, helper, kernel
 from recognizer.models._engine.lanes import (
     WIDTH,
     Vector,
+    at_least,
     exponent,
     gather,
     lane_max,
@@ -21,46 +23,43 @@ from recognizer.models._engine.lanes import (
     load,
     mantissa,
     maximum,
-    minimum,
     splat,
     store,
+    times_two_to,
     where_greater,
 )
 
 Array = np.ndarray
 
-LOWEST = -1e308  # Stands in for a peak of minus infinity, where a difference would be NaN.
+LEAST_POWER = -500.0  # Of a term, beside the largest. Its products are never denormal.
 
 
 @helper
-def _arriving(g: Tiles, lattice: Array, row: int, tile: int) -> Vector:
-    """Return lattice(i) + log a(i, j) for the arcs of one tile."""
-    return load(lattice, row + g.origins[tile], g.width) + load(
-        g.log_weights, tile * g.width, g.width
-    )
+def _power(g: Tiles, lattice: Array, row: int, tile: int) -> Vector:
+    """Return the power of two in alpha(i) a(i, j), for the arcs of one tile."""
+    return load(lattice, row + g.origins[tile], g.width) + load(g.powers, tile * g.width, g.width)
 
 
 @helper
-def add_term(peak: Vector, total: Vector, value: Vector, factor: Vector) -> tuple[Vector, Vector]:
-    """Add exp(value) * factor to exp(peak) * total. The higher of the two needs no exp."""
-    higher = maximum(value, peak)
-    ratio = exp(minimum(value, peak) - higher)
-    return higher, where_greater(value, peak, total * ratio + factor, total + factor * ratio)
+def _term(g: Tiles, factors: Array, row: int, tile: int, power: Vector) -> Vector:
+    """Return the factor of that product, times 2^power."""
+    own = load(factors, row + g.origins[tile], g.width) * load(g.factors, tile * g.width, g.width)
+    return times_two_to(own, at_least(power, LEAST_POWER))
 
 
 @helper
 def _step(g: Tiles, lattice: Array, factors: Array, row: int, block: int) -> tuple[Vector, Vector]:
-    """Return the sum over i of alpha(i) a(i, j) for a block of j, as exp(peak) * total."""
+    """Return the sum over i of alpha(i) a(i, j) for a block of j, as 2^peak * total."""
     first, stop = g.firsts[block], g.firsts[block + 1]
     if first == stop:
-        return splat(LOWEST), splat(0.0)
-    value = _arriving(g, lattice, row, first)
-    peak = maximum(value, splat(LOWEST))
-    factor = load(factors, row + g.origins[first], g.width)
-    total = where_greater(value, splat(LOWEST), factor, splat(0.0))
+        return splat(-np.inf), splat(1.0)
+    peak = _power(g, lattice, row, first)
     for tile in range(first + 1, stop):
-        factor = load(factors, row + g.origins[tile], g.width)
-        peak, total = add_term(peak, total, _arriving(g, lattice, row, tile), factor)
+        peak = maximum(peak, _power(g, lattice, row, tile))
+    top = at_least(peak, LOWEST)
+    total = _term(g, factors, row, first, _power(g, lattice, row, first) - top)
+    for tile in range(first + 1, stop):
+        total = total + _term(g, factors, row, tile, _power(g, lattice, row, tile) - top)
     return peak, total
 
 
@@ -73,7 +72,7 @@ def forward(
     Unless it is empty, ``predicted`` gets each frame's log alpha before the emission.
     """
     size = 2 * len(g.columns) + 2 * g.width
-    lattice, factors = np.zeros(size), np.zeros(size)
+    lattice, factors = np.zeros(size), np.ones(size)
     for n in range(len(spans)):
         sequence, first, stop = spans[n, 0], spans[n, 1], spans[n, 2]
         row = _sweep(g, emissions, stride, first, stop, lattice, factors, 1, predicted)
@@ -118,22 +117,23 @@ def forward_frame(
     width = g.width
     for block in range(len(g.firsts) - 1):
         at = block * width
+        emission = gather(emissions, base, g.columns, at, width)
         if before == 0:
-            value, factor = load(g.log_start, at, width), splat(1.0)
+            peak, total = exp_in_parts(load(g.log_start, at, width))
         else:
             peak, total = _step(g, lattice, factors, before, block)
-            value, factor = peak + exponent(total) * splat(LN2), mantissa(total)
-            value = where_greater(total, splat(0.0), value, splat(-np.inf))
         if len(predicted):
-            store(predicted, to + at, width, value + log(factor))
-        store(factors, row + at, width, factor)
-        store(lattice, row + at, width, value + gather(emissions, base, g.columns, at, width))
+            store(predicted, to + at, width, peak * splat(LN2) + log(total))
+        power, factor = exp_in_parts(emission)
+        factor = factor * total
+        store(factors, row + at, width, mantissa(factor))
+        store(lattice, row + at, width, peak + power + exponent(factor))
 
 
 @helper
 def finish(g: Tiles, lattice: Array, factors: Array, row: int, ends: Array, sequence: int) -> None:
     for at in range(0, len(g.columns), g.width):
-        value = load(lattice, row + at, g.width) + load(g.log_final, at, g.width)
+        value = load(lattice, row + at, g.width) * splat(LN2) + load(g.log_final, at, g.width)
         value = value + log(load(factors, row + at, g.width))
         store(ends, sequence * len(g.columns) + at, g.width, value)
 
@@ -197,7 +197,7 @@ def forward_backward(
     for n in range(len(spans)):
         longest = max(longest, spans[n, 2] - spans[n, 1])
     size = longest * padded + 2 * WIDTH
-    lattice, factors, gamma = np.zeros(size), np.zeros(size), np.zeros(size)
+    lattice, factors, gamma = np.zeros(size), np.ones(size), np.zeros(size)
     ends, flows = np.empty(padded), np.empty(len(g.log_weights))
     for n in range(len(spans)):
         sequence, first, stop = spans[n, 0], spans[n, 1], spans[n, 2]
@@ -211,11 +211,11 @@ def forward_backward(
                 if lane_max(here) <= least:
                     continue
                 peak, total = _step(g, lattice, factors, before, block)
-                here = _flush(here, least) * (splat(1.0) / maximum(total, splat(0.5)))
+                here, top = _flush(here, least) / total, at_least(peak, LOWEST)
                 for tile in range(g.firsts[block], g.firsts[block + 1]):
-                    source = before + g.origins[tile]
-                    share = here * load(factors, source, WIDTH)
-                    xi = share * exp(_arriving(g, lattice, before, tile) - peak)
+                    source, power = before + g.origins[tile], _power(g, lattice, before, tile) - top
+                    xi = here * _term(g, factors, before, tile, power)
+                    xi = where_greater(power, splat(LEAST_POWER), xi, splat(0.0))
                     store(gamma, source, WIDTH, load(gamma, source, WIDTH) + xi)
                     store(flows, tile * WIDTH, WIDTH, load(flows, tile * WIDTH, WIDTH) + xi)
         export(gamma, g.states, padded, first, stop, least, occupancy)

@@ -46,9 +46,24 @@ def where_greater(a: Vector, b: Vector, yes: Vector, no: Vector) -> Vector:
     return np.where(a > b, yes, no)
 
 
-def times_two_to(vector: Vector, rounded: Vector) -> Vector:
-    """Multiply by 2^n, where ``rounded`` is n + ROUNDER. The result must be a normal number."""
-    return (vector.view(np.int64) + (rounded.view(np.int64) << FRACTION_BITS)).view(np.float64)
+def at_least(vector: Vector, low: float) -> Vector:
+    return vector.clip(low, np.inf)  # Several times as fast as np.maximum with a number.
+
+
+def bounded(vector: Vector, low: float, high: float) -> Vector:
+    return vector.clip(low, high)
+
+
+def nearest(vector: Vector) -> Vector:
+    return np.rint(vector)
+
+
+def times_two_to(vector: Vector, n: Vector) -> Vector:
+    """Multiply by 2^n, for whole n. The result must be a normal number."""
+    bits = (n + ROUNDER).view(np.int64)
+    bits <<= FRACTION_BITS
+    bits += vector.view(np.int64)
+    return bits.view(np.float64)
 
 
 def exponent(vector: Vector) -> Vector:
@@ -58,7 +73,8 @@ def exponent(vector: Vector) -> Vector:
 
 def mantissa(vector: Vector) -> Vector:
     """Return that m."""
-    return (vector.view(np.int64) - (exponent(vector) << FRACTION_BITS)).view(np.float64)
+    bits = vector.view(np.int64)
+    return (bits - ((bits - ROOT_HALF_BITS) & -(1 << FRACTION_BITS))).view(np.float64)
 
 
 # Compiled, the rest round differently. They are for kernels that never run uncompiled.

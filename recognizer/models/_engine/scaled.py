@@ -1,15 +1,15 @@
-"""Forward and backward for dense graphs, in scaled probabilities: one exp a state, not an arc.
+"""Forward and backward for dense graphs, in scaled probabilities: one scale a frame, not a state.
 
 Scaling can underflow. The sweep proves that it did not matter, or else leaves the sequence to the
-log-domain loops of ``kernels``, whose conventions these share.
+loops of ``kernels``, which cannot, and whose conventions these share.
 """
 
 import numpy as np
 
-from recognizer.models._engine.elementary import exp, log
+from recognizer.models._engine.elementary import LOWEST, exp, log
 from recognizer.models._engine.graph import UNROLL, Dense
 from recognizer.models._engine.jit import Stamp, helper, kernel
-from recognizer.models._engine.kernels import LOWEST, Array, export, last_posteriors
+from recognizer.models._engine.kernels import Array, export, last_posteriors
 from recognizer.models._engine.lanes import (
     WIDTH,
     Vector,

@@ -14,7 +14,7 @@ from numba import types
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from recognizer.models._engine import lanes
-from recognizer.models._engine.lanes import FRACTION_BITS, ROOT_HALF_BITS, WIDTH
+from recognizer.models._engine.lanes import FRACTION_BITS, ROOT_HALF_BITS, ROUNDER, WIDTH
 
 INT32 = ir.IntType(32)
 DOUBLES = ir.VectorType(ir.DoubleType(), WIDTH)
@@ -138,6 +138,23 @@ def _minimum(builder: Any, a: Any, b: Any) -> Any:
     return _where_greater(builder, b, a, a, b)
 
 
+@_define(lanes.at_least, VECTOR, VectorType, types.Float)
+def _at_least(builder: Any, vector: Any, low: Any) -> Any:
+    return _maximum(builder, vector, _splat(builder, low))
+
+
+@_define(lanes.bounded, VECTOR, VectorType, types.Float, types.Float)
+def _bounded(builder: Any, vector: Any, low: Any, high: Any) -> Any:
+    return _minimum(builder, _at_least(builder, vector, low), _splat(builder, high))
+
+
+@_define(lanes.nearest, VECTOR, VectorType)
+def _nearest(builder: Any, vector: Any) -> Any:
+    name = f"llvm.rint.v{WIDTH}f64"
+    function = builder.module.declare_intrinsic(name, fnty=ir.FunctionType(DOUBLES, [DOUBLES]))
+    return builder.call(function, [vector])
+
+
 def _reduce(builder: Any, vector: Any, combine: Callable[[Any, Any], Any]) -> Any:
     step = WIDTH
     while step := step // 2:
@@ -171,8 +188,8 @@ def _power(builder: Any, vector: Any) -> Any:
 
 
 @_define(lanes.times_two_to, VECTOR, VectorType, VectorType)
-def _times_two_to(builder: Any, vector: Any, rounded: Any) -> Any:
-    step = _shifted(builder, builder.bitcast(rounded, INTEGERS))
+def _times_two_to(builder: Any, vector: Any, n: Any) -> Any:
+    step = _shifted(builder, builder.bitcast(builder.fadd(n, _all(ROUNDER)), INTEGERS))
     return builder.bitcast(builder.add(builder.bitcast(vector, INTEGERS), step), DOUBLES)
 
 
