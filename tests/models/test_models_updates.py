@@ -9,6 +9,7 @@ from scipy.stats import norm
 from recognizer.errors import ParameterError
 from recognizer.models import HMM, Gaussian, GaussianMixture, Streams, baum_welch, gradient_ml
 from recognizer.models import left_to_right as chain
+from recognizer.models._engine import jit
 from recognizer.models.emissions.gaussian import Prior
 from recognizer.models.emissions.moments import Moments
 from recognizer.models.estimation.mmi import extended_baum_welch
@@ -93,6 +94,23 @@ def test_float32_states_of_unlike_sizes_score_as_the_exact_ones(shared):
     occupancy = rng.random((600, 280))
     exact = parts[0].gather(x, occupancy[:, :70].copy())
     np.testing.assert_allclose(quick.gather(x, occupancy)[:70, :3], exact, atol=1e-2)
+
+
+@pytest.mark.parametrize("frames", [1, 2, 3, 37, 700])
+@pytest.mark.parametrize("sizes", [[256], [1, 9, 2, 9, 1, 5, 3], [2] * 30])
+def test_mixtures_sum_to_the_same_bits_in_both_forms(monkeypatch, sizes, frames):
+    rng, results = np.random.default_rng(frames), []
+    parts = [Gaussian(rng.normal(size=(1, 4)), rng.uniform(0.1, 2, (1, 4))).split(n) for n in sizes]
+    weights, *rest = GaussianMixture.joined(parts).arrays
+    order = rng.permutation(max(sizes))  # Padding may lie anywhere.
+    exact = GaussianMixture(*(array[:, order] for array in (weights, *rest)))
+    quick = GaussianMixture.unchecked(*(array.astype("f") for array in exact.arrays))
+    x = (rng.normal(size=(frames, 4)) * rng.choice([1, 30], (frames, 1))).astype("f")
+    for compiled in False, True:
+        monkeypatch.setattr(jit, "worth_compiling", lambda seconds, answer=compiled: answer)
+        results.append(quick.score(x))
+    assert results[0].tobytes() == results[1].tobytes()
+    np.testing.assert_allclose(results[0], exact.score(x.astype(float)), rtol=1e-5, atol=2e-5)
 
 
 def two_streams(weights=None):

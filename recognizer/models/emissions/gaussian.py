@@ -104,7 +104,7 @@ class Gaussians(Emissions):
     @cached_property
     def _products(self) -> products.Products | None:
         is_quick = self.variances.dtype == np.float32 and not self.full
-        return products.Products.of(*self.arrays) if is_quick else None
+        return products.Products(*self.arrays) if is_quick else None
 
     def score(self, x: np.ndarray) -> np.ndarray:
         if self._products:
@@ -120,7 +120,7 @@ class Gaussians(Emissions):
 
         def gather(occupancy: np.ndarray) -> np.ndarray:
             whole = expanded if quick.scales is None else products.expand(x)
-            return Moments(products.sums(whole, occupancy, shares)).moved(self.arrays[1]).table
+            return Moments(quick.sums(whole, occupancy, shares)).moved(self.arrays[1]).table
 
         return Scored(scores, gather)
 
