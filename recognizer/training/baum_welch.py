@@ -1,7 +1,7 @@
 """Maximum-likelihood training of a whole model: the library's updates, smoothed, and growing."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -11,7 +11,7 @@ from recognizer import fitted
 from recognizer.decoding.states import OTHER, SILENCE
 from recognizer.decoding.words import MOVES, Word
 from recognizer.features.encoders.streams import on_sphere
-from recognizer.features.transforms import ENCODER, PRETRAINED
+from recognizer.features.transforms import PRETRAINED
 from recognizer.models.emissions.composite import Streams
 from recognizer.models.emissions.gaussian import GaussianMixture, Gaussians, Prior
 from recognizer.models.emissions.moments import Moments
@@ -19,7 +19,7 @@ from recognizer.models.estimation.updates import grown, pooled_variance
 from recognizer.parallel import Workers
 from recognizer.recognition.acoustics import Acoustics, Stream
 from recognizer.training.selection import WordSize
-from recognizer.training.statistics import Totals, accumulate, total, with_known_background
+from recognizer.training.statistics import KNOWN, Totals, accumulate, gathering_less, total
 
 MOVES_PRIOR = fitted.PRIOR_MOVES * np.array(fitted.USUAL_MOVES)
 
@@ -59,7 +59,7 @@ class BaumWelch:
 
     def step(self, acoustics: Acoustics, with_held: bool, align: bool = True) -> Acoustics:
         """Re-estimate once: by forward-backward, or else from the chunks' labels."""
-        aligner = with_known_background(acoustics)
+        aligner = gathering_less(acoustics)
         self.totals = total(self.workers.map(accumulate, self.chunks, aligner, with_held, align))
         if align:
             self.history.append(self.totals.log_likelihood / self.totals.frames)
@@ -81,14 +81,11 @@ class BaumWelch:
                 continue
             pooled = pooled_variance((e.parts[name], e.named(sums)[name]) for e, sums in gathered)
             streams[name] = stream._replace(variance=(pooled + fitted.LEAST_VARIANCE).astype("f"))
+        copies = float(np.mean(self.copies))
         silence, other = (
-            _updated(own, counts.background[state], streams, float(np.mean(self.copies)))
+            _updated(own, counts.background[state], streams, copies, KNOWN[state])
             for state, own in ((SILENCE, old.silence), (OTHER, old.other))
         )
-        silence = silence.mapped(
-            lambda name, new: old.silence.parts[name] if name == ENCODER else new
-        )
-        other = other.mapped(lambda name, new: old.other.parts[name] if name in PRETRAINED else new)
         return replace(old, streams=streams, silence=silence, other=other)
 
     def grow(self, acoustics: Acoustics, mixtures: int, frames_each: float) -> Acoustics:
@@ -119,13 +116,21 @@ class BaumWelch:
         return replace(acoustics, silence=silence, other=other, words=tuple(words))
 
 
-def _updated(old: Streams, sums: Any, streams: Mapping[str, Stream], copies: float) -> Streams:
+def _updated(
+    old: Streams,
+    sums: Any,
+    streams: Mapping[str, Stream],
+    copies: float,
+    known: Container[str] = (),
+) -> Streams:
     """Re-estimate, with each variance shrunk toward its stream's pooled one.
 
     An encoder's state is only a direction: a few takes say nothing of how other voices will vary.
     """
 
     def update(name: str, part: Gaussians) -> Gaussians:
+        if name in known:
+            return part
         if name in PRETRAINED:
             new = part.updated(old.named(sums)[name], frozenset({"covariances"}), 0)
             weights, means, variances = new.arrays

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from recognizer.models.estimation.mmi import extended_baum_welch, mutual_informa
 from recognizer.parallel import Workers
 from recognizer.recognition.acoustics import Acoustics
 from recognizer.training.examples import Examples
-from recognizer.training.statistics import Totals, weighted, with_known_background
+from recognizer.training.statistics import Totals, gathering_less, weighted
 
 LEAST_WEIGHT = 0.02  # A clip whose posterior for a word is this near its label adds nothing to it.
 WHOLE_VOCABULARY = 48  # With more words, a few at a time meet only each other and their nearest.
@@ -112,7 +113,8 @@ def weigh(
     gather: bool = True,
 ) -> Evidence:
     """Return the objective a clip and, if asked, the statistics for a step up it."""
-    aligner = with_known_background(acoustics)
+    aligner = gathering_less(acoustics)
+    aligner = replace(aligner, other=aligner.silence)  # No word reads it, and it is the largest.
     summed = _total(workers.map(_weigh, chunks, aligner, nearest, gather))
     return summed._replace(objective=summed.objective / summed.clips)
 

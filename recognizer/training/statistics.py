@@ -1,6 +1,6 @@
 """A chunk's statistics under a model: the library's E step, over each word's decoding graph."""
 
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -10,7 +10,9 @@ import numpy as np
 from recognizer.decoding.states import OTHER, SILENCE
 from recognizer.features.transforms import ENCODER, PRETRAINED
 from recognizer.models.emissions.base import Scored
+from recognizer.models.emissions.composite import Streams
 from recognizer.models.emissions.gaussian import GaussianMixture, Gaussians
+from recognizer.models.emissions.moments import Moments
 from recognizer.models.estimation.steps import Statistics, expect_over
 from recognizer.models.sequences import Batch
 from recognizer.recognition.acoustics import Acoustics
@@ -18,6 +20,8 @@ from recognizer.training.examples import Examples
 
 PIECE_FRAMES = 4096  # So many at a time stay in the cache.
 OTHER_STRIDE = 4  # The model of any speech is broad: every fourth frame is plenty.
+# These streams' backgrounds ship with an encoder, and know more than any user's takes.
+KNOWN = {SILENCE: (ENCODER,), OTHER: PRETRAINED}
 
 
 @dataclass
@@ -50,17 +54,34 @@ class _Unchanging(GaussianMixture):
         return np.zeros((self.states, self.mixtures, 2 * self.dimensions + 1))
 
 
-def with_known_background(acoustics: Acoustics) -> Acoustics:
-    """Keep what shipped with an encoder from learning: it knows more than any user's takes."""
+class _Directions(_Unchanging):
+    """An encoder's single Gaussians keep their variances, so no squares are gathered."""
 
-    def kept(names: Container[str]) -> Callable[[str, Gaussians], Gaussians]:
-        return lambda name, own: _Unchanging.unchecked(*own.arrays) if name in names else own
+    def gather(self, x: np.ndarray, occupancy: np.ndarray) -> np.ndarray:
+        table, weights = super().gather(x, occupancy), occupancy.astype(np.float32, copy=False)
+        moments = Moments(table)
+        moments.counts[:, 0, 0] = weights.T @ np.ones(len(x), np.float32)
+        moments.sums[:, 0] = weights.T @ x - moments.counts[:, 0] * self.means[:, 0]
+        return table
 
-    silence, other = (
-        acoustics.silence.mapped(kept([ENCODER])),
-        acoustics.other.mapped(kept(PRETRAINED)),
+
+def gathering_less(acoustics: Acoustics) -> Acoustics:
+    """Return the same model, whose encoders' streams gather only what they learn from."""
+
+    def less(own: Streams, known: Container[str] = ()) -> Streams:
+        def kind(name: str, part: Gaussians) -> Gaussians:
+            if name not in PRETRAINED:
+                return part
+            return (_Unchanging if name in known else _Directions).unchecked(*part.arrays)
+
+        return own.mapped(kind)
+
+    return replace(
+        acoustics,
+        silence=less(acoustics.silence, KNOWN[SILENCE]),
+        other=less(acoustics.other, KNOWN[OTHER]),
+        words=tuple(word.emitting(less(word.emissions)) for word in acoustics.words),
     )
-    return replace(acoustics, silence=silence, other=other)
 
 
 def total(parts: Iterable[Totals]) -> Totals:
