@@ -3,6 +3,8 @@
 import json
 import sys
 from collections.abc import Sequence
+from functools import partial
+from itertools import chain
 from typing import Any
 
 import click
@@ -11,7 +13,10 @@ from recognizer.cli import common
 from recognizer.cli.console import expand_wildcards
 from recognizer.errors import AudioError, ParameterError
 lazy from recognizer.parallel.threads import job_count, map_threads
+lazy from recognizer.recognition.batches import each_clip, in_batches
 lazy from recognizer.recognition.model import Recognizer
+
+SEQUENCE_CLIPS = 32  # In a batch. Each is several words long.
 
 
 @click.command
@@ -73,15 +78,17 @@ def _print_sequences(
 ) -> int:
     """Return the exit status."""
 
-    def decoded(path: str) -> dict[str, Any]:
-        try:
-            words = model.recognize_sequence(path, threshold=threshold)
-        except AudioError as error:
-            return {"path": path, "error": str(error)}
-        return {"path": path, "words": [own._asdict() for own in words]}
+    def decoded(batch: list[str]) -> list[dict[str, Any]]:
+        outcomes = each_clip(partial(model.sequences, threshold=threshold), batch, model.acoustics)
+        return [
+            {"path": path, "error": str(own)}
+            if isinstance(own, AudioError)
+            else {"path": path, "words": [word._asdict() for word in own]}
+            for path, own in zip(batch, outcomes, strict=True)
+        ]
 
-    status = 0
-    for line in map_threads(decoded, paths, job_count(jobs)):
+    status, batches = 0, in_batches(paths, model.acoustics, SEQUENCE_CLIPS)
+    for line in chain.from_iterable(map_threads(decoded, batches, job_count(jobs))):
         if "error" in line:
             status = 1
             common.say(f"error: {line['error']}")

@@ -20,7 +20,8 @@ from recognizer.evaluation.recordings import (
 )
 from recognizer.evaluation.report import Comparison, Report
 from recognizer.parallel import Progress, Threads, no_progress, open_workers
-from recognizer.recognition.model import Recognizer, in_batches, load
+from recognizer.recognition.batches import in_batches
+from recognizer.recognition.model import Recognizer, load
 from recognizer.recognition.provenance import Seen
 from recognizer.training.dataset import read_dataset
 
@@ -87,7 +88,7 @@ def evaluate(
             recordings.append(recording)
             progress("Listening", len(recordings), len(labelled))
         for answered, prints, own_rates in workers.map(
-            _test, in_batches(clips, model, BATCH_CLIPS), model
+            _test, in_batches(clips, model.acoustics, BATCH_CLIPS), model
         ):
             answers += answered
             fingerprints.append(prints)

@@ -59,7 +59,8 @@ class Listener:
                 return Spotter(model, rate, pause_seconds or 0, rejected, on_doubt)
             return BetweenPauses(model, rate, pause_seconds or PAUSE_SECONDS, any_sound, on_doubt)
 
-        self._new_finder, self._finder = finder, finder()
+        self._new_finder = finder
+        self._finder: Spotter | BetweenPauses | None = finder()
         self._awake_until = -math.inf
 
     def feed(self, samples: Any) -> list[Result]:
@@ -70,13 +71,14 @@ class Listener:
         samples = _checked(samples)
         live = len(samples) < LIVE_SECONDS * self._rate
         with without_compiling() if live else nullcontext():
+            self._finder = self._finder or self._new_finder()
             return self._counted(self._finder.feed(samples))
 
     def flush(self) -> list[Result]:
         """End the stream and return its last words. The next chunk starts a new one at time 0."""
         with without_compiling():
-            results = self._counted(self._finder.finish())
-        self._finder, self._awake_until = self._new_finder(), -math.inf
+            results = self._counted(self._finder.finish()) if self._finder else []
+        self._finder, self._awake_until = None, -math.inf
         return results
 
     def listen(self, chunks: Iterable[Any]) -> Iterator[Result]:

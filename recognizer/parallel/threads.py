@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
+from itertools import chain, islice
 from typing import Any
 lazy from concurrent.futures import Future, ThreadPoolExecutor
 
@@ -78,9 +79,12 @@ def in_order[Item](
 def map_threads[Item, Output](
     function: Callable[[Item], Output], items: Iterable[Item], jobs: int
 ) -> Iterator[Output]:
-    """Like ``map``, on ``jobs`` threads and in bounded memory."""
+    """Like ``map``, on ``jobs`` threads and in bounded memory. A lone item needs none."""
     with one_blas_thread():
-        if jobs == 1:
+        rest = iter(items)
+        first = list(islice(rest, 2)) if jobs > 1 else []
+        items = chain(first, rest)
+        if len(first) < 2:
             yield from map(function, items)
             return
         with ThreadPoolExecutor(jobs) as pool:

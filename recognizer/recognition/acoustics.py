@@ -107,12 +107,14 @@ class Acoustics:
         """Return the (clusters, dimensions) means of silence and of other speech, in one stream."""
         return [own.parts[name].arrays[1][0] for own in (self.silence, self.other)]
 
+    @cached_property
+    def _voice_finder(self) -> VoiceFinder:
+        encoder = self.streams[ENCODER].transform
+        return VoiceFinder(self.front_end, encoder, *self.backgrounds(ENCODER))
+
     def cropped(self, whole: Spectrum) -> Spectrum:
         """With an encoder, keep only the voice of a long recording."""
-        if ENCODER not in self.streams:
-            return whole
-        encoder = self.streams[ENCODER].transform
-        return VoiceFinder(self.front_end, encoder, *self.backgrounds(ENCODER)).cropped(whole)
+        return self._voice_finder.cropped(whole) if ENCODER in self.streams else whole
 
     def spectra(self, recordings: Iterable[Audio]) -> Iterator[Spectrum]:
         return map(self.cropped, spectra(recordings, self.filterbank))

@@ -5,13 +5,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import islice
-from operator import length_hint
 from typing import Any
 
 import numpy as np
 
-from recognizer.audio import Audio
 from recognizer.errors import AudioError, ParameterError
 from recognizer.features.endpoints import Speech, find_speech
 from recognizer.features.settings import FrontEnd
@@ -20,20 +17,16 @@ from recognizer.labels import spellings
 from recognizer.models.discrete import log_sum, normalise
 from recognizer.models.emissions.gaussian import GaussianMixture
 from recognizer.models.hmm import HMM
-from recognizer.models.recursions import prefer_compiled
 from recognizer.parallel import one_blas_thread, open_workers
 from recognizer.recognition import storage
 from recognizer.recognition.acoustics import Acoustics
+from recognizer.recognition.batches import each_clip, in_batches
 from recognizer.recognition.clips import Clip, path_of, read_clip
 from recognizer.recognition.decision import Decision
 from recognizer.recognition.results import Result
 from recognizer.recognition.scoring import Scores, score
 lazy from recognizer.decoding.loop import WordLoop
 lazy from recognizer.recognition.sequences import SpokenWord, word_loop, words_in
-
-BATCH_CLIPS = 128
-BATCH_FRAMES = 8192
-ARC_FRAMES = 130  # What a usual clip costs for each of a model's states.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -140,8 +133,11 @@ class Recognizer:
         A clip of other speech gives none. With a ``threshold``, each word is judged alone.
         """
         with one_blas_thread():
-            speech = self.speech(clip, rate)
-            return words_in(speech, self.acoustics, self.decision, self._loop, threshold)
+            return self.sequences(self.speech(clip, rate), threshold)[0]
+
+    def sequences(self, speech: Speech, threshold: float | None = None) -> list[list[SpokenWord]]:
+        """Return the words of each trimmed clip."""
+        return words_in(speech, self.acoustics, self.decision, self._loop, threshold)
 
     @cached_property
     def _loop(self) -> WordLoop:
@@ -173,10 +169,9 @@ class Recognizer:
             raise ParameterError("expected a list of clips; `recognize` takes a single one")
         if word is not None:
             self.index(word)
-        if jobs is None and 0 < length_hint(clips) <= BATCH_CLIPS:
-            jobs = 1
+        batches = in_batches(clips, self.acoustics)
         with open_workers(jobs, scheduler) as workers:
-            for results in workers.map(_recognize_batch, in_batches(clips, self), self, rate, word):
+            for results in workers.map(_recognize_batch, batches, self, rate, word):
                 yield from results
 
     def decide(
@@ -208,15 +203,6 @@ class Recognizer:
         return results
 
 
-def in_batches[Item](
-    clips: Iterable[Item], model: Recognizer, size: int = BATCH_CLIPS
-) -> Iterator[list[Item]]:
-    """Cut clips into the batches that are recognized together."""
-    prefer_compiled(length_hint(clips) * len(model.acoustics.states) * ARC_FRAMES)
-    remaining = iter(clips)
-    return iter(lambda: list(islice(remaining, size)), [])
-
-
 def _rescaled(rows: np.ndarray) -> np.ndarray:
     """Make probabilities that were rounded to float32 sum to 1 again."""
     return normalise(rows.astype(float), 0.0)
@@ -225,26 +211,8 @@ def _rescaled(rows: np.ndarray) -> np.ndarray:
 def _recognize_batch(
     clips: list[Clip], model: Recognizer, rate: int | None, word: str | None
 ) -> list[Result]:
-    errors: dict[int, Result] = {}
-
-    def readable() -> Iterator[Audio]:
-        for index, clip in enumerate(clips):
-            try:
-                yield read_clip(clip, rate)
-            except AudioError as error:
-                errors[index] = Result(error=str(error))
-
-    decided, waiting, frames = [], [], 0
-    for heard in model.acoustics.spectra(readable()):
-        waiting.append(heard)
-        frames += len(heard.power)
-        if frames >= BATCH_FRAMES:
-            decided += model.decide(find_speech(waiting, model.front_end), word)
-            waiting, frames = [], 0
-    if waiting:
-        decided += model.decide(find_speech(waiting, model.front_end), word)
-    remaining = iter(decided)
-    results = [errors.get(index) or next(remaining) for index in range(len(clips))]
+    outcomes = each_clip(lambda speech: model.decide(speech, word), clips, model.acoustics, rate)
+    results = [Result(error=str(own)) if isinstance(own, AudioError) else own for own in outcomes]
     for result, clip in zip(results, clips, strict=True):
         result.path = path_of(clip)
     return results
