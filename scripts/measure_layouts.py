@@ -57,13 +57,13 @@ def draw(takes, rng, kind):
     pairs = [(0, 2), (0, 3), (1, 2), (1, 3)][: rng.integers(2, 5)]
     return {  # Such as lights_on, lights_off and fan_on.
         (f"{words[a]}_{words[b]}", NAMES[0]): list(
-            map(joined, recordings[a], recordings[b], strict=False)
+            map(run_together, recordings[a], recordings[b], strict=False)
         )
         for a, b in pairs
     }
 
 
-def joined(*recordings):
+def run_together(*recordings):
     """Join words with no pause."""
     parts = []
     for samples, _ in recordings:

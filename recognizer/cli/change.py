@@ -7,8 +7,8 @@ import click
 import recognizer
 from recognizer.cli import common
 from recognizer.cli.train import save
-from recognizer.corpora.corpus import counted
 from recognizer.outputs import MODEL, check_output
+from recognizer.wording import counted
 
 
 @click.command

@@ -8,10 +8,10 @@ lazy import numpy as np
 
 from recognizer.cli import common
 from recognizer.errors import AudioError, CorpusError, ParameterError
+from recognizer.wording import counted
 lazy from recognizer.audio import Audio, stream, wav_bytes
 lazy from recognizer.audio.sources import name_of
 lazy from recognizer.corpora import word_folder
-lazy from recognizer.corpora.corpus import counted
 lazy from recognizer.corpora.discovery import listed_folders
 lazy from recognizer.corpora.takes import add_takes
 lazy from recognizer.listening.segmenter import PAUSE_SECONDS, Segment

@@ -7,8 +7,8 @@ import click
 
 from recognizer.cli import common
 from recognizer.outputs import MODEL, check_output
+from recognizer.wording import counted
 lazy import recognizer
-lazy from recognizer.corpora.corpus import counted
 lazy from recognizer.recognition.model import Recognizer
 
 OBJECTIVES = {"ml": "ML objective (log-likelihood a frame)", "mmi": "MMI objective (a clip)"}

@@ -5,12 +5,13 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
-from recognizer.corpora.corpus import Listing, counted
+from recognizer.corpora.corpus import Listing
 from recognizer.corpora.files import Folder, check_span, read_lines, scan, seconds, stem
 from recognizer.corpora.takes import folder_word
 from recognizer.errors import CorpusError
 from recognizer.labels import label
 from recognizer.utterance import NOT_WORDS, Utterance
+from recognizer.wording import counted
 
 LAYOUT = "Audacity"
 LABEL_LINE = re.compile(rb"(\xef\xbb\xbf)?\s*\d+([.,]\d+)? *\t *\d+([.,]\d+)?\s")

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from recognizer.labels import differing_in_case, spellings
 from recognizer.utterance import Utterance
+from recognizer.wording import counted, some
 
 
 @dataclass(frozen=True)
@@ -87,14 +88,3 @@ class Listing:
         if files:
             count, first = counted(len(files), "audio file"), os.path.relpath(files[0], root)
             self.notes.append(f"{root}: left out {count} {cause}, such as {first}")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def some(names: Iterable[str], most: int = 10) -> str:
-    """List a few names, and count the rest."""
-    listed = sorted(names)
-    rest = f" and {len(listed) - most:,} more" if len(listed) > most else ""
-    return ", ".join(listed[:most]) + rest

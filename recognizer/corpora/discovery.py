@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from recognizer.corpora.audacity import audacity
-from recognizer.corpora.corpus import Listing, some
+from recognizer.corpora.corpus import Listing
 from recognizer.corpora.files import UNREADABLE_SUFFIXES, Folder, walk
 from recognizer.corpora.folders import FOLDER_LAYOUT, NamedFiles, not_word
 from recognizer.corpora.guessing import Ambiguous
@@ -23,6 +23,7 @@ from recognizer.corpora.parts import (
 )
 from recognizer.errors import CorpusError
 from recognizer.utterance import Utterance
+from recognizer.wording import some
 
 Found = Listing | Parts
 

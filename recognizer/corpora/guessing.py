@@ -6,12 +6,12 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 
 from recognizer.corpora.choice import Evidence, Parted, choose, refines
-from recognizer.corpora.corpus import some
 from recognizer.corpora.likeness import is_sitting
 from recognizer.corpora.parts import part_named
 from recognizer.corpora.readings import FILLERS, USUAL_SHARE, Reading, by_folder, by_name
 from recognizer.corpora.takes import is_added_take
 from recognizer.errors import CorpusError
+from recognizer.wording import some
 
 # Names that say "audio is kept here". One that holds them among other words, as "open files" and
 # speech_commands_v2 do, may still be a word.

@@ -3,11 +3,12 @@
 import os
 import re
 
-from recognizer.corpora.corpus import Listing, counted
+from recognizer.corpora.corpus import Listing
 from recognizer.corpora.files import Folder, check_span, locate, read_lines, seconds
 from recognizer.errors import CorpusError
 from recognizer.labels import label
 from recognizer.utterance import Utterance
+from recognizer.wording import counted
 
 Table = dict[str, tuple[str, str]]  # key -> the rest of its line, and the line's place
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from recognizer.corpora.audacity import is_track, one_track
-from recognizer.corpora.corpus import Corpus, Listing, counted
+from recognizer.corpora.corpus import Corpus, Listing
 from recognizer.corpora.discovery import in_folder
 from recognizer.corpora.files import AUDIO_SUFFIXES, stem, walk
 from recognizer.corpora.manifests import manifest
@@ -19,6 +19,7 @@ from recognizer.corpora.patterns import checked
 from recognizer.errors import CorpusError, ParameterError
 from recognizer.labels import differing_in_case, label
 from recognizer.utterance import Utterance
+from recognizer.wording import counted
 
 CorpusSource = str | os.PathLike[str] | Corpus | Iterable[Utterance | Sequence[Any]]
 

@@ -5,13 +5,14 @@ import re
 from functools import partial
 
 from recognizer.corpora.columns import Time, is_header, is_our_results, text_columns, time_columns
-from recognizer.corpora.corpus import Listing, counted
+from recognizer.corpora.corpus import Listing
 from recognizer.corpora.files import Folder, check_span, locate, seconds
 from recognizer.corpora.parts import Parts, divide, folder_parts, part_named
 from recognizer.corpora.tables import NoHeader, Table, header_name, read_table
 from recognizer.errors import CorpusError
 from recognizer.labels import label
 from recognizer.utterance import Utterance
+from recognizer.wording import counted
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl")
 METADATA = "metadata.csv", "metadata.jsonl"

@@ -6,12 +6,13 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from recognizer.corpora.corpus import Listing, counted
+from recognizer.corpora.corpus import Listing
 from recognizer.corpora.files import Folder, read_lines, stem
 from recognizer.corpora.takes import folder_word
 from recognizer.errors import CorpusError
 from recognizer.labels import label
 from recognizer.utterance import Utterance
+from recognizer.wording import counted
 
 SPLITS = ("train", "dev", "test", "all")
 # The parts that serve each purpose, best first.

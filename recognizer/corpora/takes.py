@@ -17,7 +17,7 @@ from recognizer.labels import label
 UNSAFE = re.compile(r'[\x00-\x1f\x7f-\x9f/\\:*?"<>|]|%(?=[0-9A-Fa-f]{2})|\A\.|\.\Z')
 WINDOWS_DEVICE = re.compile(r"(CON|PRN|AUX|NUL|CONIN\$|CONOUT\$|(COM|LPT)[0-9¹²³]) *(\.|\Z)", re.I)
 MAX_NAME_BYTES = 255
-TAKE_NAME = re.compile(r"take-([0-9]+)\.wav")
+TAKE_NAME = re.compile(r"take-([0-9]+)\.\w+")
 ADDED_TAKE = re.compile(r"/take-[0-9]{4,}\Z")
 
 
@@ -51,6 +51,13 @@ def is_added_take(path: str) -> bool:
     return ADDED_TAKE.search(path) is not None
 
 
+def next_take_names(folder: Path) -> Iterator[str]:
+    """Yield names, without a suffix, that count on from the takes in a word's folder."""
+    matches = filter(None, (TAKE_NAME.fullmatch(path.name) for path in folder.glob("take-*")))
+    last = max((int(match[1]) for match in matches), default=0)
+    return (f"take-{number:04d}" for number in itertools.count(last + 1))
+
+
 def _escape(text: str) -> str:
     return "".join(f"%{byte:02X}" for byte in text.encode())
 
@@ -74,11 +81,10 @@ def add_takes(
             raise CorpusError(f"{folder}: a link that leads out of the corpus; nothing was saved")
         try:
             remove_abandoned_drafts(folder)
-            matches = filter(None, map(TAKE_NAME.fullmatch, os.listdir(folder)))
-            numbers = itertools.count(max((int(match[1]) for match in matches), default=0) + 1)
+            names = next_take_names(folder)
             for wav in wavs:
                 with draft(folder, wav) as written:
-                    path = _publish(Path(written), numbers)
+                    path = _publish(Path(written), names)
                 yield path
         finally:
             # A word folder with no take in it would stop training.
@@ -88,9 +94,9 @@ def add_takes(
         raise CorpusError(f"{folder}: cannot save the take: {error.strerror}") from None
 
 
-def _publish(written: Path, numbers: Iterator[int]) -> Path:
+def _publish(written: Path, names: Iterator[str]) -> Path:
     while True:
-        path = written.with_name(f"take-{next(numbers):04d}.wav")
+        path = written.with_name(f"{next(names)}.wav")
         try:
             try:
                 os.link(written, path)  # unlike a rename, it fails if the name is taken

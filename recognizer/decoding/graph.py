@@ -1,6 +1,6 @@
 """The graph that a clip is scored on: optional silence, a word's HMM, optional silence."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from enum import IntEnum
 from functools import lru_cache
@@ -68,17 +68,18 @@ def _arcs(states: int, edges: Edges) -> WordGraph:
     return WordGraph(graph, kinds[spoken[graph.sources], spoken[graph.targets]])
 
 
+def side_by_side(graphs: Iterable[Graph], states: States) -> Graph:
+    """Join a graph for each word into one that reads a model's whole emission matrix."""
+    own = enumerate(graphs)
+    return Graph.union([replace(g, columns=states.with_silence(w)[g.columns]) for w, g in own])
+
+
 class VocabularyGraph:
     """All the words' graphs side by side, over a model's whole emission matrix."""
 
     def __init__(self, graphs: Sequence[WordGraph], states: States) -> None:
         self._nodes = Ragged.of([len(own.graph.start) for own in graphs])
-        self._graph = Graph.union(
-            [
-                replace(graph, columns=states.with_silence(word)[graph.columns])
-                for word, (graph, _) in enumerate(graphs)
-            ]
-        )
+        self._graph = side_by_side((own.graph for own in graphs), states)
 
     def log_likelihoods(self, emissions: np.ndarray, clips: Ragged) -> np.ndarray:
         """Return (clips, words) forward scores: each sums over all the word's paths."""

@@ -2,11 +2,11 @@
 
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from recognizer.decoding.graph import side_by_side
 from recognizer.decoding.states import SILENCE, States
 from recognizer.decoding.words import Word
 from recognizer.models.recursions import Graph, Loop
@@ -44,11 +44,8 @@ class WordLoop:
     """All the words side by side, over a model's whole emission matrix."""
 
     def __init__(self, words: Sequence[Word], costs: Costs, pause_frames: Sequence[float]) -> None:
-        states, graphs = States(word.states for word in words), []
-        for index, (word, frames) in enumerate(zip(words, pause_frames, strict=True)):
-            graph = _word_graph(word, costs, frames)
-            graphs.append(replace(graph, columns=states.with_silence(index)[graph.columns]))
-        self.graph = Graph.union(graphs)
+        states, paired = States(w.states for w in words), zip(words, pause_frames, strict=True)
+        self.graph = side_by_side((_word_graph(w, costs, frames) for w, frames in paired), states)
         nodes = Ragged.of(2 * states.sizes)
         self.words: list[int] = nodes.spread(np.arange(len(words))).tolist()
         self.states_ahead = (nodes.spread(nodes.lengths) - nodes.positions - 1) // 2

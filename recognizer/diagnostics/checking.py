@@ -12,14 +12,14 @@ import numpy as np
 from recognizer import corpora
 from recognizer.audio.samples import clipped_seconds
 from recognizer.corpora import Utterance
-from recognizer.corpora.corpus import counted
 from recognizer.diagnostics.checking_scores import Verdicts, compare_takes
 from recognizer.features.endpoints import BRIEF, FAULTS
 from recognizer.features.settings import FrontEnd
 from recognizer.parallel import Progress, no_progress, open_workers
 from recognizer.recognition.clips import read_clip
 from recognizer.training.dataset import TOO_LONG, Dataset, read_dataset
-from recognizer.training.selection import Selection, select
+from recognizer.training.selection import OUTLIERS, Selection, select
+from recognizer.wording import counted
 
 # The most harmful first.
 FAULT_KINDS = {FAULTS[BRIEF]: "short", TOO_LONG: "long"}
@@ -181,9 +181,8 @@ def check(
                 if selection.words[take] >= 0:
                     usable[utterances[take].word] += 1
                 else:
-                    how = selection.outliers[take]
-                    message = f"far {how} than the word's other takes"
-                    findings.append(_about(utterances[take], how.removesuffix("er"), message))
+                    kind = selection.outliers[take]
+                    findings.append(_about(utterances[take], kind, OUTLIERS[kind]))
             verdicts = compare_takes(selection, progress)
             findings += _comparisons(selection, verdicts)
             missed = dict(zip(selection.vocabulary, verdicts.missed, strict=True))

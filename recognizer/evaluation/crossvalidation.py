@@ -8,7 +8,6 @@ from itertools import count, product
 from typing import Any, NamedTuple
 
 from recognizer import corpora
-from recognizer.corpora.corpus import counted, some
 from recognizer.errors import ParameterError
 from recognizer.evaluation.outcomes import Answer, Outcome, outcomes_of, size_ranges, word_sizes
 from recognizer.evaluation.report import Comparison, Report
@@ -19,6 +18,7 @@ from recognizer.training.dataset import Dataset, read_dataset
 from recognizer.training.fitting import fit
 from recognizer.training.recipe import Recipe
 from recognizer.training.selection import select
+from recognizer.wording import counted, some
 
 Features = FrontEnd | str | os.PathLike[str]
 

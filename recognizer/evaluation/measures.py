@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from recognizer.corpora.corpus import counted, some
 from recognizer.evaluation import statistics
 from recognizer.evaluation.outcomes import Outcome, Tally
 from recognizer.evaluation.recordings import Listening
 from recognizer.evaluation.rejection import Rejection
+from recognizer.wording import counted, some
 
 
 class Confusion(NamedTuple):

@@ -19,7 +19,7 @@ from recognizer.features.transforms import DELTA_STEPS, ENCODER, MFCC, Layers
 from recognizer.fitted import Search
 from recognizer.ragged import Ragged
 from recognizer.recognition.acoustics import Acoustics
-from recognizer.recognition.cues import CLEAR
+from recognizer.recognition.cues import speech_shares
 
 # These frames stand in for the clip that sets a frame's level. They end where the encoder looks.
 LEVEL_FRAMES = tuple(range(-25, small.AHEAD_FRAMES - DELTA_STEPS[-1] + 1))
@@ -71,7 +71,7 @@ class LiveEmissions:
     def feed(self, power: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the emissions of the frames that are complete, and how much each is speech."""
         search, leads = self._search, self._cosines(power)
-        speech = ((leads[:, OTHER] - leads[:, SILENCE]) / CLEAR).clip(0, 1)
+        speech = speech_shares(leads)
         leads[:, :BACKGROUND] -= self._handicaps
         leads -= np.maximum(leads[:, SILENCE], leads[:, OTHER])[:, None]
         leads.clip(-search.worst_frame, 1, out=leads)

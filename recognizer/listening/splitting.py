@@ -11,9 +11,10 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from recognizer.audio import Audio
+from recognizer.features.filterbank import hann
+from recognizer.features.spectra import bin_power
 from recognizer.listening.noises import why_noise
 from recognizer.listening.segmenter import (
     BAND_EDGES_HZ,
@@ -176,8 +177,8 @@ def _outline(recording: Audio, span: Span | Sound) -> np.ndarray:
     size = WINDOW_FRAMES * hop
     end = min(span.end, span.start + LONGEST_SOUND_SECONDS)
     part = samples[round(span.start * rate) : round(end * rate)]
-    frames = sliding_window_view(np.pad(part, (0, max(0, size - len(part)))), size)[::hop]
-    power = np.abs(np.fft.rfft(frames * np.hanning(size + 1)[:-1])) ** 2
+    part = np.pad(part, (0, max(0, size - len(part))))
+    power = bin_power(part, np.arange(0, len(part) - size + 1, hop), hann(size)).astype(float)
     edges = [round(hz * size / rate) for hz in BAND_EDGES_HZ if hz < rate / 2]
     bands = np.add.reduceat(power[:, : edges[-1]], edges[:-1], axis=1) + LEAST_POWER
     summed = np.sqrt(bands.sum(axis=1)).cumsum()

@@ -27,6 +27,11 @@ def cosines(log_likelihoods: np.ndarray, dimensions: int) -> np.ndarray:
     return log_likelihoods / dimensions + np.float32(1 + np.log(2 * np.pi) / 2)
 
 
+def speech_shares(cosines: np.ndarray) -> np.ndarray:
+    """Return how much each frame is speech, from 0 to 1."""
+    return ((cosines[:, OTHER] - cosines[:, SILENCE]) / CLEAR).clip(0, 1)
+
+
 def _weakest(values: np.ndarray, ragged: Ragged, size: int) -> np.ndarray:
     """Return each clip's lowest mean over so many values in a row."""
     rows = ragged.window(tuple(range(-(size // 2), size - size // 2)))
@@ -79,7 +84,7 @@ class Alignment:
         """
         ragged, seconds = self.ragged, self.acoustics.front_end.frame_seconds
         leads = likeness - likeness[:, [SILENCE, OTHER]].max(axis=1, keepdims=True)
-        speech = (-leads[:, SILENCE] / CLEAR).clip(0, 1)
+        speech = speech_shares(likeness)
         own, amount = self.along(leads), ragged.sum(speech) + 1
         usual = np.array([self.acoustics.words[word].seconds for word in self.words.tolist()])
         weakest = _weakest(own * speech, ragged, round(PART_SECONDS / seconds))

@@ -10,7 +10,7 @@ from pathlib import Path
 from recognizer.corpora import NOT_WORDS, word_folder
 from recognizer.corpora.files import stem
 from recognizer.corpora.patterns import compiled, names
-from recognizer.corpora.takes import folder_word, is_added_take
+from recognizer.corpora.takes import folder_word, is_added_take, next_take_names
 from recognizer.labels import appearance
 
 
@@ -34,13 +34,6 @@ def _in_layout(name: str, old: str, new: str, patterns: Sequence[str]) -> Iterat
         return
 
 
-def _as_added(root: Path, word: str) -> Iterator[str]:
-    folder = word_folder(word)
-    present = (stem(path.name) for path in (root / folder).glob("take-*"))
-    numbers = (int(name[5:]) for name in present if is_added_take(f"/{name}"))
-    return (f"{folder}/take-{number:04d}" for number in count(max(numbers, default=0) + 1))
-
-
 def free_path(
     root: Path, path: Path, old: str, new: str, patterns: Sequence[str], taken: Container[Path]
 ) -> Path:
@@ -58,7 +51,8 @@ def free_path(
             yield Path(word_folder(new), path.name)
         if not is_ours and NOT_WORDS.isdisjoint((old, new)):
             yield from (Path(each + path.suffix) for each in _in_layout(name, old, new, patterns))
-        yield from (Path(each + path.suffix) for each in _as_added(root, new))
+        folder = word_folder(new)
+        yield from (Path(folder, each + path.suffix) for each in next_take_names(root / folder))
 
     paths = (root / choice for choice in choices())
     return next(path for path in paths if path not in taken and not os.path.lexists(path))

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from recognizer import corpora, fitted
-from recognizer.corpora.corpus import counted
 from recognizer.errors import CorpusError
 from recognizer.features.encoders.streams import on_sphere
 from recognizer.features.transforms import MFCC, PRETRAINED, WHISPER
@@ -29,6 +28,7 @@ from recognizer.training.dataset import read_dataset
 from recognizer.training.examples import UNUSED, Examples, featured
 from recognizer.training.selection import Selection, changed, select
 from recognizer.training.statistics import Totals, accumulate, total, weighted
+from recognizer.wording import counted
 
 MOST_HEARD = 1000  # States that the shared shift is fitted to.
 UNLABELLED_ROUNDS = 4

@@ -10,7 +10,6 @@ import numpy as np
 
 from recognizer import audio
 from recognizer.corpora import Utterance
-from recognizer.corpora.corpus import counted
 from recognizer.errors import AudioError
 from recognizer.features.endpoints import FAULTS, Speech, find_speech
 from recognizer.features.filterbank import Filterbank
@@ -21,6 +20,7 @@ from recognizer.recognition.clips import read_clip
 from recognizer.recognition.model import Recognizer
 from recognizer.recognition.results import Result
 from recognizer.training.pretrained import voice_finder
+from recognizer.wording import counted
 
 CHUNK_CLIPS = 320
 SHARD_CHUNKS = 16  # A shard is a random sample of the corpus that one task can hold.

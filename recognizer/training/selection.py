@@ -23,6 +23,11 @@ LEAST_SPEAKERS = 3  # To hold one out and still train on more than one.
 REPEATS = 20
 TAKES_A_VOICE = 10
 
+OUTLIERS = {
+    "short": "far shorter than the word's other takes",
+    "long": "far longer than the word's other takes",
+}
+
 
 class WordSize(NamedTuple):
     name: str
@@ -45,7 +50,7 @@ class Selection:
     vocabulary: list[str]
     words: np.ndarray  # By utterance: an index into the vocabulary, OTHER_WORD, NOISE or UNUSED.
     left_out: list[str]  # One line for each unusable take.
-    outliers: dict[int, str]  # The takes far "shorter" or "longer" than their word's others.
+    outliers: dict[int, str]  # The takes that are too "short" or "long" for their word.
 
     def takes_by_word(self) -> list[np.ndarray]:
         order = np.argsort(self.words, kind="stable")
@@ -140,13 +145,13 @@ def select(
         lengths = dataset.frames[own]
         shares = lengths / np.quantile(lengths, 0.5, method="lower")
         for odd, cause in (
-            (shares < fitted.FRAGMENT_SHARE, "shorter"),
-            (shares > 1 / fitted.FRAGMENT_SHARE, "longer"),
+            (shares < fitted.FRAGMENT_SHARE, "short"),
+            (shares > 1 / fitted.FRAGMENT_SHARE, "long"),
         ):
             words[own[odd]] = UNUSED
             for take in own[odd].tolist():
                 selection.outliers[take] = cause
-                problems[take] = f"{utterances[take].path}: far {cause} than the word's other takes"
+                problems[take] = f"{utterances[take].path}: {OUTLIERS[cause]}"
     selection.left_out.extend(problems[take] for take in sorted(problems))
     return selection
 

@@ -3,9 +3,9 @@
 import math
 from typing import NamedTuple
 
-from recognizer.corpora.corpus import counted
 from recognizer.evaluation.recordings import Counts, Listening
 from recognizer.evaluation.reports.summary import Figure, Table, percent
+from recognizer.wording import counted
 
 LISTED_THRESHOLDS = 0.5, 0.8, 0.9, 0.95, 0.98, 0.99, 0.999
 FALSE = "false words an hour"

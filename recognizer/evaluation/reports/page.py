@@ -3,12 +3,12 @@
 lazy import jinja2
 
 from recognizer import __version__
-from recognizer.corpora.corpus import counted
 from recognizer.evaluation.measures import Measures
 from recognizer.evaluation.reports import listening, mistakes, summary
 from recognizer.evaluation.reports.matrix import Matrix
 from recognizer.files import FilePath
 from recognizer.outputs import REPORT, write_output
+from recognizer.wording import counted
 
 MOST_ROWS = 2_000  # Of any one list. It is over the matrix's cells, so each can lead to a clip.
 MOST_MARKS = 5_000  # In the map of the whole matrix.

@@ -2,10 +2,10 @@
 
 from typing import Any, NamedTuple
 
-from recognizer.corpora.corpus import counted
 from recognizer.evaluation.comparison import ComparedMeasures
 from recognizer.evaluation.measures import Measures
 from recognizer.evaluation.outcomes import Tally
+from recognizer.wording import counted
 
 LISTED_THRESHOLDS = (0.1, 0.3, 0.5, 0.7, 0.9, 0.99)
 

@@ -31,7 +31,7 @@ from recognizer.models._engine.lanes import (
 
 Array = np.ndarray
 
-LEAST_POWER = -500.0  # Of a term, beside the largest. Its products are never denormal.
+LEAST_SHIFT = -500.0  # Of a term, beside the largest. Its products are never denormal.
 
 
 @helper
@@ -44,7 +44,7 @@ def _power(g: Tiles, lattice: Array, row: int, tile: int) -> Vector:
 def _term(g: Tiles, factors: Array, row: int, tile: int, power: Vector) -> Vector:
     """Return the factor of that product, times 2^power."""
     own = load(factors, row + g.origins[tile], g.width) * load(g.factors, tile * g.width, g.width)
-    return times_two_to(own, at_least(power, LEAST_POWER))
+    return times_two_to(own, at_least(power, LEAST_SHIFT))
 
 
 @helper
@@ -215,7 +215,7 @@ def forward_backward(
                 for tile in range(g.firsts[block], g.firsts[block + 1]):
                     source, power = before + g.origins[tile], _power(g, lattice, before, tile) - top
                     xi = here * _term(g, factors, before, tile, power)
-                    xi = where_greater(power, splat(LEAST_POWER), xi, splat(0.0))
+                    xi = where_greater(power, splat(LEAST_SHIFT), xi, splat(0.0))
                     store(gamma, source, WIDTH, load(gamma, source, WIDTH) + xi)
                     store(flows, tile * WIDTH, WIDTH, load(flows, tile * WIDTH, WIDTH) + xi)
         export(gamma, g.states, padded, first, stop, least, occupancy)
