@@ -103,10 +103,12 @@ def test_the_command_names_an_unreadable_clip_and_still_reports(saved, tmp_path,
 
 def test_a_corpus_with_nothing_readable_gives_every_output(saved, tmp_path, capsys):
     (tmp_path / "test.csv").write_text("path,word\ngone.wav,yes\n")
-    for form in ["--json"], ["--report", tmp_path / "out.html"]:
+    for form in ["--json"], ["--report", tmp_path / "out.html"], ["--csv", tmp_path / "out.csv"]:
         status, out, _ = run(capsys, "evaluate", saved, tmp_path / "test.csv", *form)
         assert status == 1
         assert "1 of 1 clip could not be read" in out
+    for name in "out.csv", "out.html":
+        assert "gone.wav" in (tmp_path / name).read_text("utf-8")
 
 
 def test_the_official_test_part_is_used_unless_another_is_chosen(saved, tmp_path, capsys):

@@ -16,6 +16,7 @@ def test_wilson_and_mcnemar_meet_their_definitions(successes, trials):
     tail = sum(math.comb(trials, k) for k in range(min(successes, trials - successes) + 1))
     expected = min(2 * tail / 2**trials, 1)
     assert statistics.mcnemar(successes, trials - successes) == pytest.approx(expected)
+    assert statistics.mcnemar(0, 0) == 1
 
 
 def test_only_the_speaker_interval_covers_the_truth_when_speakers_differ():
@@ -38,7 +39,6 @@ def test_the_permutation_test_equals_enumeration(gains):
 def test_holm_steps_down_and_keeps_the_order():
     assert statistics.holm([0.04, 0.01, 0.03, 0.9]) == pytest.approx([0.09, 0.04, 0.09, 0.9])
     assert statistics.holm([]) == []
-    assert statistics.mcnemar(0, 0) == 1
 
 
 def test_calibration_error_weighs_bins_by_their_clips():

@@ -195,8 +195,8 @@ def test_bad_audio_gets_an_error_event(events, cause):
         (b'{"type": "audio-chunk", "payload_length": 4000000000}\n', b"2 MB at most"),
         (b'{"type": "audio-chunk"}\n', b"well-formed"),
         (b"[1]\n", b"well-formed"),
-        (b"GET / HTTP/1.1\r\n", b""),
-        (b"x" * 70_000, b""),
+        (b"GET / HTTP/1.1\r\n", None),
+        (b"x" * 70_000, None),
     ],
     ids=["huge", "no format", "no object", "a browser", "no end of line"],
 )
@@ -208,7 +208,10 @@ def test_a_client_of_another_protocol_is_disconnected(data, answer):
         with suppress(ConnectionResetError):
             reply = await reader.read()
         writer.close()
-        assert answer in reply
+        if answer is None:
+            assert reply == b""
+        else:
+            assert answer in reply
         assert await ask(port, spoken("go")) == "go"
 
     against_a_service(scenario)

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -59,8 +60,10 @@ def rewritten(path, change):
 def test_an_invalid_model_is_refused_with_its_cause(tmp_path, change, cause):
     trained().save(path := tmp_path / "m")
     path.write_bytes(rewritten(path, change))
-    with pytest.raises(ModelError, match=cause):
+    with pytest.raises(ModelError) as refused:
         recognizer.load(path)
+    message = str(refused.value).replace(str(path), "")  # tmp_path has "invalid" in its name.
+    assert re.search(cause, message)
 
 
 @pytest.mark.parametrize(

@@ -109,3 +109,5 @@ def test_reports_show_in_a_notebook_with_labels_as_text():
     shown = recognizer.evaluate(trained(), test)._repr_html_()
     assert shown.startswith("<iframe") and shown.count("<") == 2 and "Confusion matrix" in shown
     assert "<b>" not in recognizer.check(test[:9])._repr_html_()
+    named = recognizer.check(test[:1])._repr_html_()  # A lone take is too few: its label is named.
+    assert "&lt;b&gt;" in named and "<b>" not in named

@@ -219,7 +219,8 @@ def test_a_damaged_model_is_named_and_then_replaced(studio, folder):
 def test_it_binds_to_loopback_and_names_a_busy_port(folder, capsys):
     with listen_on(0) as listener:
         host, port = listener.getsockname()
-        with pytest.raises(SystemExit, match="1"):
+        with pytest.raises(SystemExit) as exited:
             main(["studio", str(folder), "--no-browser", "--port", str(port)])
+    assert exited.value.code == 1
     assert host == "127.0.0.1"
     assert capsys.readouterr().err.startswith(f"error: port {port}: ")

@@ -113,7 +113,7 @@ NOISE = [Utterance("hiss", "go", samples=np.random.default_rng(0).normal(0, 0.1,
         (
             lambda m: recognizer.adapt(m, one_voice("go", 1, "_unknown_"), unlabelled=True),
             CorpusError,
-            "no",
+            "holds no takes of any word",
         ),
         (lambda m: recognizer.add(m, one_voice("go", 1)), CorpusError, "already has 'go'"),
         (lambda m: recognizer.add(m, one_voice("go", 1, "_silence_")), CorpusError, "any word"),

@@ -138,9 +138,12 @@ def test_a_word_without_a_usable_take_is_named(tmp_path, samples):
         train(tmp_path)
 
 
-@pytest.mark.parametrize("labels", [[], ["_unknown_", "_silence_"]])
-def test_a_corpus_without_words_is_an_error(labels):
-    with pytest.raises(CorpusError):
+@pytest.mark.parametrize(
+    ("labels", "cause"),
+    [([], "lists no recordings"), (["_unknown_", "_silence_"], "holds no takes of any word")],
+)
+def test_a_corpus_without_words_is_an_error(labels, cause):
+    with pytest.raises(CorpusError, match=cause):
         train([(takes()[0].path, label) for label in labels])
 
 
