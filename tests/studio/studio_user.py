@@ -16,6 +16,7 @@ from contextlib import contextmanager
 import numpy as np
 from browsers import until
 from rooms import RATE, samples_of, trimmed
+from selenium.common.exceptions import TimeoutException
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.select import Select
@@ -130,15 +131,18 @@ class User:
         script = "return [...document.querySelectorAll(arguments[0])].map(own => own.innerText)"
         return [_plain(text) for text in self.browser.execute_script(script, selector)]
 
+    def _waits(self, condition, wanted):
+        try:
+            return until(self.browser, condition)
+        except TimeoutException as error:
+            error.add_note(f"no {wanted}; the page has {self.texts('body')}")
+            raise
+
     def sees(self, selector, pattern):
         def shown():
             return any(re.search(pattern, text, re.S) for text in self.texts(selector))
 
-        try:
-            until(self.browser, shown)
-        except Exception as error:
-            error.add_note(f"no {pattern!r} in {selector}; the page has {self.texts('body')}")
-            raise
+        self._waits(shown, f"{pattern!r} in {selector}")
 
     def is_told(self, pattern):
         self.sees("footer", pattern)
@@ -154,7 +158,7 @@ class User:
             named = self.browser.execute_script(script)
             return next((own for own, text in named if re.match(name, _plain(text))), None)
 
-        return until(self.browser, found, f"no button {name!r}")
+        return self._waits(found, f"button {name!r}")
 
     def press(self, name, keys=Keys.ENTER):
         until(self.browser, lambda: self.button(name).send_keys(keys) or True)

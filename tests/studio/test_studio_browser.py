@@ -300,6 +300,23 @@ def test_each_change_happens_once(user, folder, said, trained):
     assert user.texts("#alert") == [""]
 
 
+def test_a_take_that_is_slow_to_load_is_not_played_into_a_recording(user, folder, said, trained):
+    shutil.copytree(trained, folder)
+    user.arrives()
+    user.pick("zero")
+    user.browser.execute_script("""const plain = fetch;
+        const held = new Promise((resolve) => (window.release = resolve));
+        window.fetch = async (url, ...rest) => {
+            if (/takes.[0-9a-f]+[?]/.test(url)) await held;
+            return plain(url, ...rest);
+        }""")
+    user.press("Play Take 5")
+    user.records()
+    user.browser.execute_script("release()")
+    user.room.play(said("zero", 9))
+    user.is_told("Saved. “zero” has 6 takes")
+
+
 def test_forty_words_leave_the_buttons_in_view_and_keys_reach_them(user, folder, said):
     wav = audio.wav_bytes(audio.Audio(said("zero"), RATE))
     for number in range(40):

@@ -13,6 +13,7 @@ import { counted, quoted, sentence, shown, takeName, verdict } from "./wording.j
 const player = new Audio();
 const pause = () => Number($("pause").value);
 let isChanging = false;
+let turn = 0; // Counts the presses that take the loudspeaker or the microphone.
 
 /** Ignore a press that comes while the last one is still being carried out. */
 const once = (handle) => async (...given) => {
@@ -22,13 +23,18 @@ const once = (handle) => async (...given) => {
 };
 
 function listen(busy, use) {
+  turn++;
   player.pause();
   announce("");
   return withMicrophone(busy, use);
 }
 
-async function play(wav) {
+/** Play a sound once it has loaded, unless the user has gone on to another or to recording. */
+async function play(loading) {
+  const own = ++turn;
   end("cancel"); // Or it would record the loudspeaker.
+  const wav = await loading;
+  if (own !== turn) return;
   URL.revokeObjectURL(player.src);
   player.src = URL.createObjectURL(wav);
   await player.play().catch((error) => {
@@ -76,7 +82,7 @@ const act = {
     if (isRecording()) end("cancel");
     select(word);
   },
-  play: async ({ id }) => play(await request("GET", `takes/${id}`)),
+  play: ({ id }) => play(request("GET", `takes/${id}`)),
   redo({ id, word }) {
     $(word === ROOM ? "record-more" : "record").focus(); // It is about to become Stop.
     return listen(word === ROOM ? "room" : "take", (microphone) => recordTake(microphone, word, word === ROOM ? 0 : pause(), id));
