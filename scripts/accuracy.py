@@ -15,12 +15,12 @@ import numpy as np
 from common import argument_parser, print_table, say
 from few_takes import FewTakes
 from peers.embedding_peers import CLASSIFIERS, EMBEDDINGS, Peer
-from remembering import remember_whisper
 from tasks import Tasks
+from whisper_cache import remember_whisper
 
 from recognizer.training.recipe import Recipe
 
-FIVE = {
+ERROR_TASKS = {
     "digits, of 300": lambda tasks: tasks.held_out("digits"),
     "new speaker, of 3,000": Tasks.new_speaker,
     "three takes, of 2,820": Tasks.three_takes,
@@ -28,7 +28,7 @@ FIVE = {
     "arabic, of 960": lambda tasks: tasks.held_out("arabic"),
 }
 # A task, and what to read off its result.
-FEW = {
+FEW_TAKES_TASKS = {
     "one take": (FewTakes.one_take, "errors", "heard"),
     "one voice, digits": (FewTakes.one_voice_digits, "errors", "heard"),
     "one voice, arabic": (FewTakes.one_voice_arabic, "errors", "heard"),
@@ -99,12 +99,17 @@ def figures(tasks, table):
 
 def peer_figures(folder, name):
     """Return the peer's best figure on each task, over its classifiers."""
-    table = {key: tuple(p for p in FEW[key] if p != "heard") for key in list(FEW)[:4]}
+    table = {
+        key: tuple(p for p in FEW_TAKES_TASKS[key] if p != "heard")
+        for key in list(FEW_TAKES_TASKS)[:4]
+    }
     runs = []
     for classifier in CLASSIFIERS:
         tasks = FewTakes(folder)
         tasks.train = partial(Peer, name, classifier)
-        counts = {key: FIVE[key](tasks) for key in ("new speaker, of 3,000", "commands, of 757")}
+        counts = {
+            key: ERROR_TASKS[key](tasks) for key in ("new speaker, of 3,000", "commands, of 757")
+        }
         runs.append(figures(tasks, table) | counts)
     return {key: (max if "right" in key else min)(run[key] for run in runs) for key in runs[0]}
 
@@ -119,7 +124,7 @@ def robustness(tasks):
 def ablated(folder, seed, jobs, recipe, changes):
     recipe = Recipe.named(recipe, seed=seed, **changes)
     tasks = Tasks(folder, recipe=recipe, jobs=jobs)
-    counts = [count(tasks) for count in list(FIVE.values())[1:]]
+    counts = [count(tasks) for count in list(ERROR_TASKS.values())[1:]]
     return counts + [100 * share for share in (tasks.noise_loss(), *tasks.rejection()[:2])]
 
 
@@ -141,13 +146,13 @@ def main():
     make = partial(FewTakes, args.corpora, encoder=args.encoder, jobs=args.jobs)
     runs = {recipe: [make(recipe=recipe, seed=s) for s in args.seeds] for recipe in args.recipes}
     header = ["Task", *(f"`{recipe}`" for recipe in runs)]
-    for section, table in ("few", FEW), ("mishaps", MISHAPS):
+    for section, table in ("few", FEW_TAKES_TASKS), ("mishaps", MISHAPS):
         if section in args.sections:
             found = [[figures(t, chosen(table, args.rows)) for t in own] for own in runs.values()]
             columns = [cells([run.values() for run in own], 1) for own in found]
             print_table("Percent", header, zip(found[0][0], *columns, strict=True))
     if "tasks" in args.sections:
-        five = chosen(FIVE, args.rows)
+        five = chosen(ERROR_TASKS, args.rows)
         counts = ([[count(t) for count in five.values()] for t in own] for own in runs.values())
         print_table("Errors", header, zip(five, *(cells(own, 0) for own in counts), strict=True))
     if "peers" in args.sections:
@@ -165,7 +170,9 @@ def main():
             say(f"{name}: {np.round(by_seed, 1).tolist()}")
             rows.append([name, *cells(by_seed, 0, ranges=False)])
         shares = "Rise in noise, %", "Dev rejected, %", "Other words accepted, %"
-        print_table("Ablation", ["", *(n.partition(",")[0] for n in list(FIVE)[1:]), *shares], rows)
+        print_table(
+            "Ablation", ["", *(n.partition(",")[0] for n in list(ERROR_TASKS)[1:]), *shares], rows
+        )
 
 
 if __name__ == "__main__":

@@ -24,8 +24,9 @@ from statistics import mean
 import numpy as np
 from benchmark_commands import commands
 from benchmark_encoders import encoders
-from benchmark_tasks import TESTS, Hmmlearn, Kaldi, Task, few_takes, spread
+from benchmark_tasks import Hmmlearn, Kaldi, Task, at_most_per_word, spread
 from common import (
+    TESTS,
     argument_parser,
     command,
     interleaved,
@@ -119,7 +120,7 @@ def startup(args, task_named, work):
         times = f"{ours:.3f}", "`import numpy, soundfile`", f"{floor:.3f}", f"{ratio:.2f}x"
         rows.append([name, *times])
 
-    thirty, models = few_takes(task.train, 3), work / "hmmlearn.pickle"
+    thirty, models = at_most_per_word(task.train, 3), work / "hmmlearn.pickle"
     models.write_bytes(pickle.dumps(Hmmlearn(thirty).models))
     train = partial(program, "train", write_manifest(work / "thirty.csv", thirty), "-o", "model")
     works = [

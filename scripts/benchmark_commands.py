@@ -11,7 +11,7 @@ from functools import partial
 
 import numpy as np
 import soundfile
-from benchmark_tasks import by_word, few_takes
+from benchmark_tasks import at_most_per_word, by_word
 from common import print_table, say, timed, write_manifest
 
 import recognizer
@@ -39,7 +39,7 @@ def _recording(path, rows):
 
 def _calls(task, size, work):
     """Return the arguments of each command, by its name in the table."""
-    rows, out = few_takes(task.train, size // 10), ["-o", work / "out.model"]
+    rows, out = at_most_per_word(task.train, size // 10), ["-o", work / "out.model"]
     corpus, paths = write_manifest(work / f"{size}.csv", rows), [row[0] for row in rows]
     talk = _recording(work / f"{size}.wav", rows)
     sevens = _recording(work / f"{size}-sevens.wav", (by_word(rows)["seven"] * 10)[:size])
@@ -86,7 +86,7 @@ async def _requests(model, sounds):
 
 def _in_python(task, size):
     model = recognizer.load("digits")
-    sounds = [audio.read(row[0]) for row in few_takes(task.train, size // 10)]
+    sounds = [audio.read(row[0]) for row in at_most_per_word(task.train, size // 10)]
     works = {
         "`model.recognize`, one by one": lambda: list(map(model.recognize, sounds)),
         "`serve`, a request for each": lambda: asyncio.run(_requests(model, sounds)),

@@ -4,7 +4,7 @@ import sys
 from functools import partial
 from pathlib import Path
 
-from benchmark_tasks import few_takes, spread
+from benchmark_tasks import at_most_per_word, spread
 from common import command, interleaved, print_table, run
 from onnx_models import call, embeddings
 
@@ -31,7 +31,7 @@ def encoders(args, task_named, work):
     sounds, files = list(map(audio.read, spread(task.paths, CLIPS))), spread(task.paths, FILES)
     accurate = task.model("accurate")
     embedded = partial(call, embeddings, [sound.samples for sound in sounds])
-    whisper = recognizer.train(few_takes(task.train, TAKES), encoder="whisper-base")
+    whisper = recognizer.train(at_most_per_word(task.train, TAKES), encoder="whisper-base")
     whisper.save(file := work / "whisper.model")
     in_torch = _each(torch_whisper.Encoder(), [_spoken_part(whisper, sound) for sound in sounds])
     pairs = {

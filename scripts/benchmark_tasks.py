@@ -9,13 +9,12 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
-from common import takes, write_manifest
+from common import TESTS, takes, write_manifest
 from peers import hmmlearn_peer, kaldi_peer
 from threadpoolctl import threadpool_limits
 
 import recognizer
 
-TESTS = {"digits": "test.csv", "commands": "dev.csv", "arabic": "dev.csv"}
 DIGITS_REPEATS = 10  # To 3,000 clips, which is seconds of work.
 HMMLEARN_TAKES = 12
 
@@ -33,7 +32,7 @@ def by_word(rows):
     return groups
 
 
-def few_takes(rows, most):
+def at_most_per_word(rows, most):
     return [row for own in by_word(rows).values() for row in spread(own, most)]
 
 
@@ -51,7 +50,7 @@ class Task:
         self.paths = [row[0] for row in self.test]
 
     def _convert(self, manifest, most_takes):
-        rows = few_takes([(t.path, t.word, t.speaker) for t in takes(manifest)], most_takes)
+        rows = at_most_per_word([(t.path, t.word, t.speaker) for t in takes(manifest)], most_takes)
         for index, (source, word, speaker) in enumerate(rows):
             # The name stays, because it orders the takes: the model is then that of the original.
             path = self.folder / manifest.stem / word / f"{Path(source).stem}.wav"
@@ -68,9 +67,6 @@ class Task:
 
     def model(self, recipe):
         return self.models.get(recipe) or self.fit(recipe, jobs=None)
-
-    def errors(self, guesses):
-        return sum(guess != row[1] for guess, row in zip(guesses, self.test, strict=True))
 
 
 class Kaldi:

@@ -3,11 +3,13 @@
 import argparse
 from pathlib import Path
 
+from common import TESTS
+
 import recognizer
 from recognizer.training.recipe import NETWORK_EPOCHS, Recipe
 
 MODELS = Path(__file__).resolve().parent.parent / "models"
-TESTS = {"digits": "test.csv", "commands": "dev.csv"}
+NAMES = "digits", "commands"
 # With the learned stream: recognizer/corpora/likeness.py compares takes on these two models' own.
 RECIPE = Recipe(network_epochs=NETWORK_EPOCHS)
 
@@ -15,7 +17,7 @@ RECIPE = Recipe(network_epochs=NETWORK_EPOCHS)
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpora", type=Path, help="the folder that corpora/README.md describes")
-    parser.add_argument("--models", nargs="+", choices=TESTS, default=TESTS)
+    parser.add_argument("--models", nargs="+", choices=NAMES, default=NAMES)
     args = parser.parse_args()
     for name in args.models:
         model, path = (

@@ -1,4 +1,4 @@
-"""What the measuring scripts share: arguments, clocks, WAV corpora and Markdown tables."""
+"""What the measuring scripts share: tasks, arguments, clocks, WAV corpora and Markdown tables."""
 
 import argparse
 import csv
@@ -17,6 +17,8 @@ from recognizer import corpora, shipped
 from recognizer.parallel.threads import job_count
 
 RECIPES = ("fast", "accurate")
+TESTS = {"digits": "test.csv", "commands": "dev.csv", "arabic": "dev.csv"}
+WAKE_WORDS = "computer", "jarvis", "snowboy"
 
 
 class Seconds(NamedTuple):
@@ -54,6 +56,16 @@ def write_manifest(path, rows):
     with open(path, "w", encoding="utf-8", newline="") as file:
         csv.writer(file).writerows([("path", "word", "speaker"), *rows])
     return path
+
+
+def edits(found, said):
+    """Return how many words must be changed, added or dropped to turn one list into the other."""
+    row = list(range(len(said) + 1))
+    for count, word in enumerate(found, 1):
+        before, row = row, [count]
+        for at, wanted in enumerate(said):
+            row.append(min(before[at] + (word != wanted), before[at + 1] + 1, row[at] + 1))
+    return row[-1]
 
 
 def warm_up(recipe):

@@ -8,7 +8,7 @@ from itertools import product
 
 import numpy as np
 from common import takes
-from phrases import changed, clipped, joined, with_clicks
+from phrases import changed, clipped, phrase, with_clicks
 
 from recognizer import audio
 
@@ -33,7 +33,7 @@ class Corpus:
         items = list(items)
         return [items[at] for at in self.rng.permutation(len(items))[:count]]
 
-    def vocabulary(self, words, sizes=(1, 2, 5, 5, 7, 20)):
+    def vocabulary(self, words, sizes):
         return self.some(words, min(self.rng.choice(sizes), max(round(0.7 * len(words)), 1)))
 
     def tests(self, speakers, words, count=TESTS):
@@ -58,7 +58,7 @@ class Corpus:
         rough = [
             self.rng.choice([clipped, with_clicks, narrow])(take) for take in self.some(rest, 4)
         ]
-        pairs = [joined(self.some(rest + others[:2], 2), self.rng.uniform(0, 1)) for _ in range(3)]
+        pairs = [phrase(self.some(rest + others[:2], 2), self.rng.uniform(0, 1)) for _ in range(3)]
         rough += [pair for pair in pairs if pair.word not in words]
         strangers = self.tests(set(self.speakers) - {speaker}, words, TESTS // 2)
         return training, {"own voice": rest + others, "rough": rough, "strangers": strangers}
@@ -78,7 +78,7 @@ class Corpus:
 
         def say(words, take, pause=None):
             parts = [self.by[speaker, named[letter]][take] for letter in words]
-            return joined(parts, self.rng.uniform(0, 0.1) if pause is None else pause)
+            return phrase(parts, self.rng.uniform(0, 0.1) if pause is None else pause)
 
         known, wrong = PHRASES[self.rng.integers(len(PHRASES))]
         tests = [say(words, count, p) for words, p in product(known, (None, None, 0.3, 0.6))]
@@ -91,9 +91,9 @@ def narrow(take):
     return type(take)(take.path, take.word, take.speaker, samples=samples, rate=rate)
 
 
-def cases(folder, rounds, seed=0):
+def cases(folder, rounds):
     """Yield training takes, and test takes by the kind of test. A third are at 8 kHz."""
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(0)
     both = [Corpus(folder / name / "train.csv", rng) for name in ("commands", "arabic")]
     for turn, corpus in product(range(rounds), both):
         made = [corpus.one_voice(count) for count in (1, 2, 3, 3)]

@@ -4,7 +4,8 @@ from dataclasses import replace
 from itertools import product
 
 import numpy as np
-from phrases import clipped, joined, with_clicks
+from common import WAKE_WORDS
+from phrases import clipped, phrase, with_clicks
 from tasks import Tasks, take_number
 
 import recognizer
@@ -12,7 +13,6 @@ from recognizer import corpora
 
 ONE_TO_FIVE = "one", "two", "three", "four", "five"
 PHRASES = ("one", "two"), ("one", "three"), ("four", "two"), ("four", "three")
-WAKE_WORDS = "computer", "jarvis", "snowboy"
 DRAWS = 3
 
 
@@ -108,7 +108,7 @@ class FewTakes(Tasks):
         """Join a digit speaker's takes into phrases."""
         by = {(take.word, take_number(take)): take for take in self.own(name)}
         each = product(phrases, numbers)
-        return [joined([by[word, n] for word in words], pause_seconds) for words, n in each]
+        return [phrase([by[word, n] for word in words], pause_seconds) for words, n in each]
 
     def part_phrases(self):
         wrong = [("one",), ("two",), ("three",), ("four",), ("one", "six"), ("four", "nine")]

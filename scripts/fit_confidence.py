@@ -12,8 +12,8 @@ from pprint import pprint
 import numpy as np
 from common import print_table
 from confidence_cases import cases
-from remembering import remember_whisper
 from sklearn.linear_model import LogisticRegression
+from whisper_cache import remember_whisper
 
 import recognizer
 from recognizer import fitted
@@ -110,7 +110,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpora", type=Path, help="the folder that corpora/README.md describes")
     parser.add_argument("--encoder", default="built-in")
-    parser.add_argument("--rounds", type=int, default=8, help="each trains about 23 models")
+    parser.add_argument("--rounds", type=int, default=8, help="each trains about 25 models")
     args = parser.parse_args()
     remember_whisper()
     name, table = collect(args.corpora, args.rounds, args.encoder)

@@ -23,7 +23,7 @@ from recognizer.features.transforms import ENCODER
 from recognizer.listening.spotter import Spotter
 from recognizer.recognition.spotting import Judge, Spotting
 
-PATH = Path(__file__).resolve().parent.parent / "models" / "spotting.json"
+SPOTTING_FILE = Path(__file__).resolve().parent.parent / "models" / "spotting.json"
 RIGHT, WRONG, OTHER_WORD, FALSE, PART = range(5)  # What a find is.
 HEARD_SHARE = 0.85  # Of the right finds: so many count as accepted while there is no verifier yet.
 # What a missed word costs in each room, and what each kind of mistake does beside it.
@@ -216,7 +216,7 @@ def main():
     with ProcessPoolExecutor() as pool:
         rounds = pool.map(partial(listened, args.corpora, args.work), range(args.rounds))
         spotting = fit(Finds([stream for own in rounds for stream in own]))
-    PATH.write_text(json.dumps(spotting.to_dict(), separators=(",", ":")) + "\n")
+    SPOTTING_FILE.write_text(json.dumps(spotting.to_dict(), separators=(",", ":")) + "\n")
 
 
 if __name__ == "__main__":

@@ -10,9 +10,8 @@ from itertools import product
 import numpy as np
 from confidence_cases import Corpus, narrow
 from encoder.sounds import Sounds
-from phrases import broken, joined
-from rooms import LEVEL, RATE, Room, looped, room
-from rooms import joined as one_after_another
+from phrases import broken, phrase
+from rooms import LEVEL, RATE, Room, looped, one_after_another, room
 from synthetic_noises import NOISES, noise_scenes, synthetic_noise
 
 TALKS = "fillets", "orders", "queen", "sky", "asterisk", "an4", "hedgewars", "tuxpaint"
@@ -102,13 +101,13 @@ def _phrases(corpus, count):
     """Two words as one, enrolled by a crowd, like a wake phrase."""
     pair, speakers = corpus.some(corpus.words, 2), corpus.some(corpus.speakers, None)
     each = [list(zip(*(corpus.by[s, word] for word in pair), strict=False)) for s in speakers]
-    each = [[joined(takes, 0) for takes in own] for own in each if own]
+    each = [[phrase(takes, 0) for takes in own] for own in each if own]
     others = corpus.tests(set(speakers), [], 20)
     return [own[0] for own in each[:count]], [t for own in each[count:] for t in own] + others
 
 
 def cases(folder, turn, rng):
-    """Yield whose voice is tested, training takes, and test takes. A third are at 8 kHz."""
+    """Yield whose voice is tested, training takes, and test takes. A quarter are at 8 kHz."""
     commands, arabic, digits = (
         Corpus(folder / name / "train.csv", rng) for name in ("commands", "arabic", "digits")
     )

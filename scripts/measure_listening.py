@@ -14,12 +14,13 @@ from functools import cache, partial
 from itertools import cycle, islice, product
 from multiprocessing import get_context
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
-from common import positive, print_machine, print_table, takes
+from common import TESTS, WAKE_WORDS, edits, positive, print_machine, print_table, takes
 from encoder import sources
-from phrases import broken, edits
-from rooms import RATE, heard_in, joined, room, samples_of
+from phrases import broken
+from rooms import RATE, heard_in, one_after_another, room, samples_of
 from synthetic_noises import noise_scenes
 
 import recognizer
@@ -30,13 +31,18 @@ SECTIONS = "own", "wake", "shipped", "strings", "cost"
 SPEAKERS = 4
 ROOMS = ("boiler", 40), ("boiler", 10), ("music", 10), ("talk", 20), ("talk", 10)
 DUTCH_MINUTES = 50
-WAKE_WORDS, WAKE_TAKES = ("computer", "jarvis", "snowboy"), 5
+WAKE_TAKES = 5
+
+
+class Folders(NamedTuple):
+    corpora: Path
+    work: Path
 
 
 @cache
-def sound(args, name):
+def sound(folders, name):
     """Return a background, or a long recording to count false words in."""
-    rng, corpora, debian = np.random.default_rng(0), args[0], args[1] / "debian"
+    rng, corpora, debian = np.random.default_rng(0), folders.corpora, folders.work / "debian"
 
     def packaged(package, pattern):
         return (
@@ -47,15 +53,17 @@ def sound(args, name):
     if name == "boiler":
         return samples_of(corpora / "noise" / "boiler.flac")
     if name == "talk":
-        return joined(map(samples_of, sorted((corpora / "talk").iterdir())), rng, (0, 0))
+        return one_after_another(map(samples_of, sorted((corpora / "talk").iterdir())), rng, (0, 0))
     if name == "music":
         tracks = sorted(sources.unpacked("asterisk-moh-opsound-g722", debian).rglob("*.g722"))
-        return joined((sources.read(track).samples for track in tracks), rng, (0, 0))
+        return one_after_another((sources.read(track).samples for track in tracks), rng, (0, 0))
     if name == "an hour of talk":
-        dutch = joined(packaged("fillets-ng-data-nl", r"/(nl)/[^/]*\.ogg$"), rng, (0, 0.5))
-        return np.concatenate([sound(args, "talk"), dutch[: DUTCH_MINUTES * 60 * RATE]])
-    scenes = *noise_scenes(5, rng), *noise_scenes(5, rng, sound(args, "boiler"))
-    return np.concatenate([sound(args, "music"), *scenes])
+        dutch = one_after_another(
+            packaged("fillets-ng-data-nl", r"/(nl)/[^/]*\.ogg$"), rng, (0, 0.5)
+        )
+        return np.concatenate([sound(folders, "talk"), dutch[: DUTCH_MINUTES * 60 * RATE]])
+    scenes = *noise_scenes(5, rng), *noise_scenes(5, rng, sound(folders, "boiler"))
+    return np.concatenate([sound(folders, "music"), *scenes])
 
 
 def own_takes(corpora, task, speaker):
@@ -69,43 +77,49 @@ def own_takes(corpora, task, speaker):
     return [[take for own in by_word.values() for take in own[part]] for part in parts]
 
 
-def without_words(args, model):
+def without_words(folders, model):
     names = "an hour of talk", "music and noise"
-    return {name: heard_in(model, sound(args, name), []) for name in names}
+    return {name: heard_in(model, sound(folders, name), []) for name in names}
 
 
-def own_voice(args, task, speaker, seed):
+def own_voice(folders, task, speaker, seed):
     rng, (training, tests) = (
         np.random.default_rng([seed, speaker]),
-        own_takes(args[0], task, speaker),
+        own_takes(folders.corpora, task, speaker),
     )
-    model, boiler = recognizer.train(training, seed=seed, jobs=1), sound(args, "boiler")
+    model, boiler = recognizer.train(training, seed=seed, jobs=1), sound(folders, "boiler")
     found = {
-        f"{name}, {under} dB": heard_in(model, *room(tests, sound(args, name), under, rng))
-        for name, under in ROOMS
+        f"{background}, {under} dB": heard_in(
+            model, *room(tests, sound(folders, background), under, rng)
+        )
+        for background, under in ROOMS
     }
     found["gaps of 0.02 to 0.25 s"] = heard_in(model, *room(tests, boiler, 40, rng, (0.02, 0.25)))
     training, tests = ([broken(t, rng.uniform(0.2, 0.9)) for t in own] for own in (training, tests))
     slow = recognizer.train(training, seed=seed, jobs=1)
     found["breaks of 0.2 to 0.9 s"] = heard_in(slow, *room(tests, boiler, 40, rng))
-    return f"own {task}", found | without_words(args, model)
+    return f"own {task}", found | without_words(folders, model)
 
 
-def wake_word(args, word, seed):
-    listed = [Utterance(str(path), word) for path in sorted((args[0] / "wake" / word).iterdir())]
+def wake_word(folders, word, seed):
+    listed = [
+        Utterance(str(path), word) for path in sorted((folders.corpora / "wake" / word).iterdir())
+    ]
     model = recognizer.train(listed[seed * WAKE_TAKES :][:WAKE_TAKES], seed=seed, jobs=1)
-    noisy = room(listed[50:], sound(args, "boiler"), 10, np.random.default_rng(seed))
-    return "wake word", {"boiler, 10 dB": heard_in(model, *noisy)} | without_words(args, model)
+    noisy = room(listed[50:], sound(folders, "boiler"), 10, np.random.default_rng(seed))
+    return "wake word", {"boiler, 10 dB": heard_in(model, *noisy)} | without_words(folders, model)
 
 
-def shipped(args, name):
+def shipped(folders, name):
     model, rng = recognizer.load(name), np.random.default_rng(0)
-    tests = takes(args[0] / name / ("dev.csv" if name == "commands" else "test.csv"))[::3]
+    tests = takes(folders.corpora / name / TESTS[name])[::3]
     found = {
-        f"{name}, {under} dB": heard_in(model, *room(tests, sound(args, name), under, rng))
-        for name, under in ROOMS
+        f"{background}, {under} dB": heard_in(
+            model, *room(tests, sound(folders, background), under, rng)
+        )
+        for background, under in ROOMS
     }
-    return f"shipped {name}", found | without_words(args, model)
+    return f"shipped {name}", found | without_words(folders, model)
 
 
 def print_rooms(runs):
@@ -162,14 +176,14 @@ def live_cost(model, talk, minutes):
     )
 
 
-def print_cost(args, fresh):
-    model, rows = recognizer.train(own_takes(args[0], "arabic", 0)[0], jobs=1), []
+def print_cost(folders, fresh):
+    model, rows = recognizer.train(own_takes(folders.corpora, "arabic", 0)[0], jobs=1), []
     for copies, minutes in (1, 60), (25, 5):
         words = (
             replace(w, name=f"{w.name} {n}") for n in range(copies) for w in model.acoustics.words
         )
         larger = replace(model, acoustics=model.acoustics.with_words(words))
-        talk = sound(args, "talk")[: 180 * RATE]
+        talk = sound(folders, "talk")[: 180 * RATE]
         rows.append([len(larger.words), minutes, *fresh.apply(live_cost, (larger, talk, minutes))])
     header = [
         "Words",
@@ -189,19 +203,20 @@ def main():
     parser.add_argument("--seeds", type=positive, default=3)
     parser.add_argument("--jobs", type=positive)
     options = parser.parse_args()
-    args, seeds = (options.corpora, options.work), range(options.seeds)
+    folders, seeds = Folders(options.corpora, options.work), range(options.seeds)
     print_machine()
     if "cost" in options.sections:  # In a process that starts before this one's peak has grown.
         with get_context("spawn").Pool(1) as fresh:
-            print_cost(args, fresh)
+            print_cost(folders, fresh)
     jobs = {
         "own": (own_voice, product(("digits", "arabic"), range(SPEAKERS), seeds)),
         "wake": (wake_word, product(WAKE_WORDS, seeds)),
         "shipped": (shipped, [("commands",)]),
     }
     wanted = (jobs[name] for name in options.sections if name in jobs)
-    if work := [partial(job, args, *own) for job, each in wanted for own in each]:
-        sound(args, "an hour of talk"), sound(args, "music and noise")  # Unpack them only once.
+    if work := [partial(job, folders, *own) for job, each in wanted for own in each]:
+        for name in "an hour of talk", "music and noise":  # Unpack them only once.
+            sound(folders, name)
         with ProcessPoolExecutor(options.jobs) as pool:
             print_rooms([future.result() for future in list(map(pool.submit, work))])
     if "strings" in options.sections:

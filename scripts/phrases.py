@@ -34,7 +34,7 @@ def in_a_room(take, parts, rate, word):
     return replace(take, word=word, samples=samples.astype("f"), rate=rate)
 
 
-def joined(takes, pause_seconds=0.03):
+def phrase(takes, pause_seconds=0.03):
     """Return one take that says the words of several."""
     sounds = list(map(trimmed, takes))
     pause, rate = np.zeros(round(pause_seconds * sounds[0].rate)), sounds[0].rate
@@ -65,13 +65,3 @@ def broken(take, seconds, share=0.5):
     before[-len(fade) :] *= fade[::-1]
     after[: len(fade)] *= fade
     return in_a_room(take, [before, np.zeros(round(seconds * rate)), after], rate, take.word)
-
-
-def edits(found, said):
-    """Return how many words must be changed, added or dropped to turn one list into the other."""
-    row = list(range(len(said) + 1))
-    for count, word in enumerate(found, 1):
-        before, row = row, [count]
-        for at, wanted in enumerate(said):
-            row.append(min(before[at] + (word != wanted), before[at + 1] + 1, row[at] + 1))
-    return row[-1]

@@ -45,7 +45,7 @@ def _levelled(samples, spread_db, rng):
     return samples * np.float32(LEVEL / samples.std() * 10 ** (rng.uniform(-1, 1) * spread_db / 20))
 
 
-def joined(recordings, rng, gaps, spread_db=0):
+def one_after_another(recordings, rng, gaps, spread_db=0):
     """Return recordings at about one level, with a gap of so many seconds after each."""
     parts = []
     for samples in recordings:

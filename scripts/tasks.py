@@ -5,13 +5,14 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-from common import takes
+from common import TESTS, takes
 
 import recognizer
 from recognizer import audio, corpora
 
 SNR_DB = 10
 FIRST_FIVE = ("zero", "one", "two", "three", "four")
+ADDED_WORDS = ("three", "six", "nine", "one", "five", "two")  # One for each speaker.
 
 
 def take_number(take):
@@ -60,8 +61,7 @@ class Tasks:
         return np.array([result.word is None for result in model.recognize_many(tests)])
 
     def held_out(self, corpus):
-        test = "digits/test" if corpus == "digits" else f"{corpus}/dev"
-        return self.errors(self.model(corpus), self.takes(test))
+        return self.errors(self.model(corpus), takes(self.folder / corpus / TESTS[corpus]))
 
     def new_speaker(self):
         return sum(self.errors(self.without(name), self.own(name)) for name in self.speakers)
@@ -123,14 +123,14 @@ class Tasks:
             other += list(self.rejected(model, self.own(name, keep=lambda w: w not in FIRST_FIVE)))
         return np.mean(known), 1 - np.mean(other)
 
-    def added(self, words=("three", "six", "nine", "one", "five", "two")):
+    def added(self):
         """Add one digit from three takes, another digit for each speaker.
 
         Return the rise in error rate over training on all ten, and the rise on the old words
         when those were trained on the other speakers.
         """
         own_rise = other_rise = 0
-        for name, word in zip(self.speakers, words, strict=True):
+        for name, word in zip(self.speakers, ADDED_WORDS, strict=True):
             new, tests = self.own(name, range(3), word.__eq__), self.own(name, range(3, 50))
             nine = self.train(self.own(name, range(3), word.__ne__))
             own_rise += self.errors(recognizer.add(nine, new), tests)
@@ -138,4 +138,4 @@ class Tasks:
             others = self.train([t for t in self.digits if t.speaker != name and t.word != word])
             old = self.own(name, range(3, 50), word.__ne__)
             other_rise += self.errors(recognizer.add(others, new), old) - self.errors(others, old)
-        return own_rise / (470 * len(words)), other_rise / (423 * len(words))
+        return own_rise / (470 * len(ADDED_WORDS)), other_rise / (423 * len(ADDED_WORDS))

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from few_takes import ONE_TO_FIVE, FewTakes, Tally
-from phrases import clipped, joined
+from phrases import clipped, phrase
 
 import recognizer
 
@@ -65,7 +65,7 @@ def test_clipping_is_named_only_when_it_is_there(tasks):
 def test_two_words_in_one_clip_are_not_one(tasks):
     own = tasks.own("jackson", [4])
     pairs = [
-        joined([a, b], pause)
+        phrase([a, b], pause)
         for a, b in zip(own, own[3:] + own[:3], strict=True)
         for pause in (0.1, 1)
     ]

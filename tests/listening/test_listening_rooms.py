@@ -12,9 +12,8 @@ from itertools import pairwise
 import numpy as np
 import pytest
 from measure_listening import own_takes
-from phrases import broken
-from phrases import joined as phrase
-from rooms import LEVEL, RATE, heard_in, joined, room, samples_of
+from phrases import broken, phrase
+from rooms import LEVEL, RATE, heard_in, one_after_another, room, samples_of
 from streams import click, hiss
 from synthetic_noises import noise_scenes
 
@@ -35,7 +34,7 @@ def own(real_corpora):
 def sounds(real_corpora):
     talk = map(samples_of, sorted((real_corpora / "talk").iterdir()))
     boiler = samples_of(real_corpora / "noise" / "boiler.flac")
-    return {"boiler": boiler, "talk": joined(talk, np.random.default_rng(0), (0, 0))}
+    return {"boiler": boiler, "talk": one_after_another(talk, np.random.default_rng(0), (0, 0))}
 
 
 def said(takes, background, under_db=40, **options):

@@ -5,8 +5,8 @@ import json
 
 import numpy as np
 import pytest
+from common import edits
 from evaluation_cases import run
-from phrases import edits
 from streams import RATE, hiss, join, wav
 from trained import trained
 
