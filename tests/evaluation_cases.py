@@ -1,15 +1,14 @@
-"""The demo corpus, its model and a way to run commands, for the evaluation tests."""
+"""The demo corpus and its model."""
 
 from dataclasses import replace
 from functools import cache
-from pathlib import Path
 
-import pytest
+from conftest import ROOT
 
 import recognizer
-from recognizer import cli, corpora
+from recognizer import corpora
 
-DEMO = Path(__file__).parent.parent / "corpora" / "demo"
+DEMO = ROOT / "corpora" / "demo"
 AWKWARD = {
     "down": '<b>&"',
     "go": "=1+1",
@@ -26,13 +25,10 @@ def clips(name, labels=None):
     return [replace(clip, word=(labels or {}).get(clip.word, clip.word)) for clip in listed]
 
 
+def three_words():
+    return [clip for clip in clips("train") if clip.word in ("left", "stop", "yes")]
+
+
 @cache
 def demo_model(awkward=False):
     return recognizer.train(clips("train", AWKWARD if awkward else None), "fast", jobs=1)
-
-
-def run(capsys, *arguments):
-    """Return the exit status, standard output and standard error."""
-    with pytest.raises(SystemExit) as exited:
-        cli.main(list(map(str, arguments)))
-    return exited.value.code, *capsys.readouterr()

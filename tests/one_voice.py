@@ -1,16 +1,16 @@
-"""Takes of one synthetic voice, for the tests of `check` and the studio."""
+"""Takes of one synthetic voice."""
 
 import numpy as np
-from conftest import ROOT
+from evaluation_cases import DEMO
 
 from recognizer import audio, corpora
 
-DEMO = corpora.load(ROOT / "corpora" / "demo" / "train.csv").utterances
+DEMO_TAKES = corpora.load(DEMO / "train.csv").utterances
 
 
 def one_voice(word, count, label=None, seed=0):
     """Takes as one person gives them: the same word, a little faster or slower, in room noise."""
-    samples, rate = audio.read(next(take.path for take in DEMO if take.word == word))
+    samples, rate = audio.read(next(take.path for take in DEMO_TAKES if take.word == word))
     rng, takes = np.random.default_rng([seed, *word.encode()]), []
     for number in range(count):
         at = np.arange(0, len(samples) - 1, rng.uniform(0.96, 1.04))

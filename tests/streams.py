@@ -1,21 +1,14 @@
-"""Streams of the demo corpus's words, for the tests of listen, split and serve."""
+"""Streams of the demo corpus's words."""
 
 from functools import cache
-from pathlib import Path
 
 import numpy as np
+from evaluation_cases import DEMO
 
-import recognizer
 from recognizer import audio, corpora
 
-DEMO = Path(__file__).parent.parent / "corpora" / "demo"
 RATE = 16_000
 WORDS = ["yes", "no", "left", "down", "go", "right"]
-
-
-@cache
-def demo_model():
-    return recognizer.train(DEMO / "train.csv", "fast", jobs=1)
 
 
 @cache

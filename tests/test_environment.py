@@ -11,9 +11,10 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
+from commands import python
 from evaluation_cases import DEMO
 from threadpoolctl import threadpool_info
-from trained import both_recipes, content, python, takes, trained
+from trained import both_recipes, takes, trained
 
 import recognizer
 
@@ -90,7 +91,7 @@ def test_a_failed_save_leaves_the_earlier_model(model, mishap, status, message):
     code = f"import os, resource, signal, recognizer.cli as c; {handler}; {mishap}; c.main()"
     done = python("-B", "-c", code, "remove", model, "go", "-o", model)
     assert done.returncode == status and message in done.stderr and b"Traceback" not in done.stderr
-    assert model.read_bytes() == content(trained())
+    assert model.read_bytes() == trained().to_bytes()
     assert status == -9 or list(model.parent.iterdir()) == [model]
 
 
@@ -114,13 +115,13 @@ def test_a_terminal_shows_progress_and_ctrl_c_keeps_the_earlier_model(model):
         os.close(screen)
         assert (process.stdout.read(), process.wait()) == (b"", 130)
     assert b"%" in shown and b"Traceback" not in shown
-    assert model.read_bytes() == content(trained())
+    assert model.read_bytes() == trained().to_bytes()
 
 
 def test_threads_get_the_same_results_and_leave_blas_as_it_was():
     def work(_):
         small = recognizer.train(takes(count=2), "fast", jobs=2)
-        return content(small), trained("accurate").recognize_many(takes(count=1), jobs=2)
+        return small.to_bytes(), trained("accurate").recognize_many(takes(count=1), jobs=2)
 
     expected, before = work(0), threadpool_info()
     with ThreadPoolExecutor(4) as pool:

@@ -6,8 +6,8 @@ import shutil
 from pathlib import Path
 
 import pytest
-from evaluation_cases import run
-from trained import python, takes, trained
+from commands import python, run
+from trained import takes, trained
 
 import recognizer
 from recognizer import files

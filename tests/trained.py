@@ -1,8 +1,5 @@
 """Models of the demo corpus, trained once, and clips to try on them."""
 
-import os
-import subprocess
-import sys
 from dataclasses import replace
 from functools import cache
 
@@ -23,10 +20,6 @@ def trained(recipe="fast"):
     return demo_model() if recipe == "fast" else recognizer.train(clips("train"), recipe, jobs=1)
 
 
-def content(model):
-    return model.to_bytes()
-
-
 def takes(words=WORDS, count=None, part="train"):
     listed = clips(part)
     return [take for word in words for take in [t for t in listed if t.word == word][:count]]
@@ -45,9 +38,3 @@ def in_memory(take, change=lambda samples: samples, rate=RATE):
 def accuracy(model, tests):
     results = model.recognize_many(tests, jobs=1)
     return np.mean([result.best == take.word for result, take in zip(results, tests, strict=True)])
-
-
-def python(*arguments, env=(), **options):
-    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "timeout": 300, **options}
-    command = [sys.executable, *map(str, arguments)]
-    return subprocess.run(command, env=os.environ | dict(env), **options)

@@ -1,22 +1,22 @@
 """Reading the files that people's tools write, whole, in part, damaged and from pipes."""
 
-import io
 import os
 import sys
 import threading
-from pathlib import Path
 
 import numpy as np
 import pytest
 import soundfile
 from audio_forms import REFUSED, SAME, ffmpeg, run, write_forms
+from commands import pipe_in
+from evaluation_cases import DEMO
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from recognizer import audio
 from recognizer.errors import AudioError
 
-CLIP = Path(__file__).parents[2] / "corpora" / "demo" / "left_m1_0.flac"
+CLIP = DEMO / "left_m1_0.flac"
 FUZZ = settings(max_examples=300, derandomize=True, deadline=None, database=None)
 
 
@@ -32,10 +32,6 @@ def long_wav(forms):
     path = forms[0].parent / "long.wav"
     soundfile.write(path, np.resize(audio.read(CLIP).samples, 64_000), 16_000)
     return path
-
-
-def pipe_in(monkeypatch, data):
-    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(data)))
 
 
 def likeness(found):

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import soundfile
 from audio_forms import ffmpeg
+from commands import pipe_in
 from streams import RATE, pcm, speech, wav
 
 from recognizer import audio
@@ -27,7 +28,7 @@ def streamed(source, rate=None):
 
 
 def piped(monkeypatch, data, rate):
-    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(data)))
+    pipe_in(monkeypatch, data)
     return streamed("-", rate)
 
 

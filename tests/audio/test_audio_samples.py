@@ -2,13 +2,13 @@
 
 import io
 import os
-import subprocess
 import sys
 import threading
 
 import numpy as np
 import pytest
 import soundfile
+from commands import pipe_in, printed_by
 
 from recognizer import audio
 from recognizer.errors import AudioError
@@ -147,18 +147,13 @@ def test_a_pipe_hands_over_what_has_arrived(monkeypatch, subtype):
 
 
 def test_raw_samples_without_a_rate_are_refused_at_once(monkeypatch):
-    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(PCM.tobytes())))
+    pipe_in(monkeypatch, PCM.tobytes())
     with pytest.raises(AudioError, match="rate"):
         audio.stream("-")
 
 
-def python(code, *arguments, **options):
-    command = [sys.executable, "-c", code, *map(str, arguments)]
-    return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True, **options).stdout
-
-
 def test_importing_loads_nothing_slow():
-    loaded = python("import sys, recognizer.audio, recognizer.corpora; print(*sys.modules)")
+    loaded = printed_by("import sys, recognizer.audio, recognizer.corpora; print(*sys.modules)")
     assert not {"scipy", "librosa", "numba", "av"} & set(loaded.split())
 
 
@@ -191,7 +186,7 @@ def test_the_limits_hold_under_a_memory_cap(tmp_path):
     unknown = sparse("unknown.wav", 48_000, 1, 10**8, declared=0xFFFFFFFF)
     endless = sparse("endless.wav", 48_000, 1, 10**9, declared=0)
     with open(endless, "rb") as stdin:
-        lines = python(CAPPED, hours, unknown, endless, "-", largest, "/dev/zero", stdin=stdin)
+        lines = printed_by(CAPPED, hours, unknown, endless, "-", largest, "/dev/zero", stdin=stdin)
     *too_long, read, zeros, streamed = lines.splitlines()
     assert len(too_long) == 4 and all("too long" in line for line in too_long)
     assert (int(read), int(streamed)) == (longest, 10**8) and "not audio" in zeros

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import soundfile
 from audio_forms import REFUSED, SAME, write_forms
-from evaluation_cases import run
+from commands import run
 from trained import RATE, said, takes, trained
 
 import recognizer

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 import soundfile
-from evaluation_cases import run
-from trained import RATE, WORDS, content, takes, trained
+from commands import run
+from trained import RATE, WORDS, takes, trained
 
 import recognizer
 from recognizer import cli
@@ -126,7 +126,7 @@ def test_train_reports_and_writes_the_apis_model(command):
         assert part in err
     assert "\x1b" not in err
     model = recognizer.train("words", states=90, mmi=True, seed=3, features="telephone")
-    assert Path("m").read_bytes() == content(model.with_threshold(0.25, "go"))
+    assert Path("m").read_bytes() == model.with_threshold(0.25, "go").to_bytes()
 
 
 def test_remove_add_and_adapt_in_place(command):

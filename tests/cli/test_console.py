@@ -9,8 +9,8 @@ import sysconfig
 from pathlib import Path
 
 import pytest
-from evaluation_cases import run
-from trained import python, takes, trained
+from commands import python, run
+from trained import takes, trained
 
 import recognizer
 from recognizer import cli

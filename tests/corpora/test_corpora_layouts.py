@@ -5,6 +5,7 @@ import unicodedata
 from pathlib import Path
 
 import pytest
+from evaluation_cases import DEMO
 
 from recognizer import corpora
 from recognizer.errors import CorpusError, ParameterError
@@ -296,11 +297,10 @@ def test_audacity_labels_by_folder_track_or_recording(tmp_path):
 
 
 def test_the_demo_corpus_tests_on_unseen_voices():
-    demo = Path(__file__).parents[2] / "corpora" / "demo"
-    train, test, other = (corpora.load(demo / f"{n}.csv") for n in ("train", "test", "other"))
+    train, test, other = (corpora.load(DEMO / f"{n}.csv") for n in ("train", "test", "other"))
     words = {u.word for u in train.utterances}
     assert not {u.speaker for u in train.utterances} & {u.speaker for u in test.utterances}
     assert not words & {u.word for u in other.utterances}
-    folder = corpora.load(demo).utterances
+    folder = corpora.load(DEMO).utterances
     assert {u for u in folder if u.is_word} == {*train.utterances, *test.utterances}
-    assert sum(path.stat().st_size for path in demo.iterdir()) < 2_000_000
+    assert sum(path.stat().st_size for path in DEMO.iterdir()) < 2_000_000

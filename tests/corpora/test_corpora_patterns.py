@@ -9,7 +9,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from evaluation_cases import DEMO, run
+from commands import run
+from evaluation_cases import DEMO
 from hypothesis import given, settings
 from hypothesis import strategies as st
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import soundfile
-from one_voice import DEMO, one_voice, wav
+from commands import run
+from one_voice import DEMO_TAKES, one_voice, wav
 
 import recognizer
 from recognizer import audio, corpora
-from recognizer.cli import main
 
 
 def found(takes):
@@ -43,7 +43,7 @@ def test_a_word_from_outside_the_vocabulary_is_odd(words):
 
 @pytest.mark.parametrize("step", [61, 56], ids=["several voices", "one voice"])
 def test_swapped_labels_are_found_among_many_voices(step):
-    takes = list(DEMO)
+    takes = list(DEMO_TAKES)
     swapped = {takes[at].path: takes[at].word for at in range(5, len(takes), step)}
     for at in range(5, len(takes), step):
         takes[at] = replace(takes[at], word=takes[at - 84].word)
@@ -93,20 +93,14 @@ def test_a_corpus_of_nothing_usable_still_gets_a_report():
     assert found([silent]) == [("silent", "hush", None), ("few", "yes", None)]
 
 
-def run(capsys, *arguments):
-    with pytest.raises(SystemExit) as stop:
-        main(["check", *map(str, arguments)])
-    return stop.value.code, capsys.readouterr().out
-
-
 def test_the_command_fails_only_for_a_take_that_cannot_be_read(folder, capsys):
-    assert run(capsys, folder) == (0, "Checked 12 takes of 3 words: nothing to fix.\n")
+    assert run(capsys, "check", folder)[:2] == (0, "Checked 12 takes of 3 words: nothing to fix.\n")
     moved = (folder / "stop" / "take-0001.wav").rename(folder / "yes" / "moved.wav")
-    status, text = run(capsys, folder)
+    status, text, _ = run(capsys, "check", folder)
     assert status == 0
     assert text.startswith(f"mislabelled: {moved}: sounds like 'stop', not 'yes'\n")
     (folder / "yes" / "empty.wav").touch()
-    status, text = run(capsys, folder, "--json")
+    status, text, _ = run(capsys, "check", folder, "--json")
     assert status == 1
     assert [f["kind"] for f in json.loads(text)["findings"]] == ["unreadable", "mislabelled"]
 

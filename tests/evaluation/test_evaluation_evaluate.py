@@ -6,7 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from evaluation_cases import AWKWARD, DEMO, clips, demo_model, run
+from commands import run
+from evaluation_cases import AWKWARD, DEMO, clips, demo_model
 
 import recognizer
 from recognizer import Utterance, audio

@@ -4,8 +4,9 @@ import json
 
 import numpy as np
 import pytest
-from evaluation_cases import run
-from streams import RATE, WORDS, demo_model, hiss, join, speech, wav
+from commands import run
+from evaluation_cases import demo_model
+from streams import RATE, WORDS, hiss, join, speech, wav
 
 import recognizer
 from recognizer import Utterance

@@ -7,7 +7,8 @@ import pytest
 import safetensors.numpy
 import soxr
 from build_filterbanks import filterbanks
-from trained import RATE, python, said
+from commands import python
+from trained import RATE, said
 
 import recognizer
 from recognizer import FrontEnd, shipped
@@ -134,7 +135,7 @@ def test_a_bad_settings_file_is_named_with_its_cause(tmp_path, text, cause):
     assert str(caught.value).startswith(f"{path}: ")
 
 
-def test_a_layout_never_looks_across_clips():
+def test_a_ragged_batch_never_looks_across_clips():
     ragged = Ragged.of([1, 3])
     assert ragged.window((-1, 1)).tolist() == [[0, 0], [1, 2], [1, 3], [2, 3]]
     assert ragged.window((-1, 1), False).tolist() == [[-1, -1], [-1, 2], [1, 3], [2, -1]]

@@ -9,7 +9,8 @@ from contextlib import suppress
 
 import numpy as np
 import pytest
-from streams import RATE, WORDS, demo_model, hiss, join, pcm
+from evaluation_cases import demo_model
+from streams import RATE, WORDS, hiss, join, pcm
 from trained import both_recipes, trained
 from wyoming.asr import Transcribe, Transcript
 from wyoming.audio import AudioChunk, AudioStart, AudioStop

@@ -6,8 +6,9 @@ import sys
 from pathlib import Path
 
 import pytest
-from evaluation_cases import run
-from streams import WORDS, demo_model, speech, wav
+from commands import run
+from evaluation_cases import demo_model
+from streams import WORDS, speech, wav
 
 from recognizer import Result
 from recognizer.listening import actions

@@ -1,4 +1,3 @@
-import io
 import json
 import signal
 import subprocess
@@ -6,12 +5,13 @@ import sys
 from contextlib import nullcontext
 from types import SimpleNamespace
 
+import commands
 import numpy as np
 import pytest
-from streams import RATE, WORDS, click, demo_model, hiss, join, pcm, speech, take, wav
+from evaluation_cases import demo_model
+from streams import RATE, WORDS, click, hiss, join, pcm, speech, take, wav
 
 from recognizer import audio, corpora, errors
-from recognizer.cli import main
 
 
 @pytest.fixture
@@ -22,11 +22,9 @@ def run(tmp_path, monkeypatch, capsys):
     (tmp_path / "talk.wav").write_bytes(wav(speech()[0]))
 
     def run(*arguments, stdin=b""):
-        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
-        with pytest.raises(SystemExit) as stop:
-            main(list(arguments))
-        out, err = capsys.readouterr()
-        return stop.value.code, out.splitlines(), err
+        commands.pipe_in(monkeypatch, stdin)
+        status, out, err = commands.run(capsys, *arguments)
+        return status, out.splitlines(), err
 
     return run
 
@@ -165,37 +163,3 @@ def test_a_missing_library(run, monkeypatch, failure, advice):
     status, _, err = run("listen", "words.model")
     assert (status, err.count("\n")) == (1, 1)
     assert advice in err
-
-
-def repeated():
-    return join("go", 0.5, "go", 1, click(), 1, take("no") / 30, 1, "go", noise=1e-4)[0]
-
-
-def test_split_keeps_the_takes_and_overwrites_none(run, tmp_path):
-    command = "split", "-", "--word", "go/went", "-o", "corpus"
-    status, lines, err = run(*command, stdin=wav(repeated()))
-    assert (status, len(lines), err.count("left out")) == (0, 3, 2)
-    before = {path: path.read_bytes() for path in tmp_path.glob("corpus/*/*")}
-    assert [result.word for result in demo_model().recognize_many(before)] == ["go"] * 3
-    run(*command, stdin=wav(repeated() / 2))
-    assert [take.word for take in corpora.load("corpus").utterances] == ["go/went"] * 6
-    assert all(path.read_bytes() == data for path, data in before.items())
-
-
-def test_split_turns_up_a_very_quiet_recording(run):
-    run("split", "-", "--word", "go", "-o", "corpus", stdin=wav(repeated() / 50))
-    assert abs(audio.read("corpus/go/take-0001.wav").samples).max() > 0.4
-
-
-@pytest.mark.parametrize(
-    ("data", "options", "status"),
-    [
-        (lambda: wav(hiss(3)), ["--word", "go"], 1),
-        (lambda: wav(repeated())[:-9000], ["--word", "go"], 1),
-        (lambda: wav(repeated()), ["--word", " "], 2),
-        (lambda: wav(repeated()), ["--word", "go", "--dry-run"], 0),
-    ],
-)
-def test_split_writes_nothing(run, tmp_path, data, options, status):
-    assert run("split", "-", "-o", "corpus", *options, stdin=data())[0] == status
-    assert not (tmp_path / "corpus").exists()

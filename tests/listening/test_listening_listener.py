@@ -2,7 +2,8 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from streams import RATE, WORDS, click, demo_model, hiss, join, speech, take
+from evaluation_cases import demo_model
+from streams import RATE, WORDS, click, hiss, join, speech, take
 from synthetic_noises import noise_scenes
 
 from recognizer import Listener, audio

@@ -1,10 +1,11 @@
-"""`split` on takes that are close together, and on words with a break inside."""
+"""`split`: what it writes, takes that are close together, and words with a break inside."""
 
 import re
 
 import numpy as np
 import pytest
-from evaluation_cases import run
+from commands import pipe_in, run
+from evaluation_cases import demo_model
 from streams import RATE, click, hiss, join, take, wav
 
 from recognizer import audio, corpora
@@ -106,3 +107,50 @@ def test_a_click_just_before_a_take_does_not_cost_the_take(split):
     clicked = np.concatenate([click(), hiss(0.15, 0), take("go")])
     samples, spoken = spaced([take("go"), clicked, take("go")], [0.8] * 3)
     assert overlaps(split(samples)[0], spoken) == [[0], [1], [2]]
+
+
+@pytest.fixture
+def piped(tmp_path, monkeypatch, capsys):
+    """Run a command in an empty folder, with bytes on standard input."""
+    monkeypatch.chdir(tmp_path)
+
+    def piped(*arguments, stdin):
+        pipe_in(monkeypatch, stdin)
+        status, out, err = run(capsys, *arguments)
+        return status, out.splitlines(), err
+
+    return piped
+
+
+def repeated():
+    return join("go", 0.5, "go", 1, click(), 1, take("no") / 30, 1, "go", noise=1e-4)[0]
+
+
+def test_split_keeps_the_takes_and_overwrites_none(piped, tmp_path):
+    command = "split", "-", "--word", "go/went", "-o", "corpus"
+    status, lines, err = piped(*command, stdin=wav(repeated()))
+    assert (status, len(lines), err.count("left out")) == (0, 3, 2)
+    before = {path: path.read_bytes() for path in tmp_path.glob("corpus/*/*")}
+    assert [result.word for result in demo_model().recognize_many(before)] == ["go"] * 3
+    piped(*command, stdin=wav(repeated() / 2))
+    assert [take.word for take in corpora.load("corpus").utterances] == ["go/went"] * 6
+    assert all(path.read_bytes() == data for path, data in before.items())
+
+
+def test_split_turns_up_a_very_quiet_recording(piped):
+    piped("split", "-", "--word", "go", "-o", "corpus", stdin=wav(repeated() / 50))
+    assert abs(audio.read("corpus/go/take-0001.wav").samples).max() > 0.4
+
+
+@pytest.mark.parametrize(
+    ("data", "options", "status"),
+    [
+        (lambda: wav(hiss(3)), ["--word", "go"], 1),
+        (lambda: wav(repeated())[:-9000], ["--word", "go"], 1),
+        (lambda: wav(repeated()), ["--word", " "], 2),
+        (lambda: wav(repeated()), ["--word", "go", "--dry-run"], 0),
+    ],
+)
+def test_split_writes_nothing(piped, tmp_path, data, options, status):
+    assert piped("split", "-", "-o", "corpus", *options, stdin=data())[0] == status
+    assert not (tmp_path / "corpus").exists()

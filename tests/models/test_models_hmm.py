@@ -2,10 +2,10 @@
 
 import doctest
 import itertools
-from pathlib import Path
 
 import numpy as np
 import pytest
+from conftest import ROOT
 from hmm_cases import KINDS, every_path, marginals, random_hmm, samples, scipy_scores
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import logsumexp
@@ -29,7 +29,7 @@ def final_weights(hmm):
 
 
 def test_the_manual_runs():
-    page = Path(__file__).parents[2] / "docs" / "hmm.md"
+    page = ROOT / "docs" / "hmm.md"
     text = page.read_text(encoding="utf-8").replace("```", "")
     examples = doctest.DocTestParser().get_doctest(text, {}, page.name, str(page), 0)
     failed, attempted = doctest.DocTestRunner().run(examples)

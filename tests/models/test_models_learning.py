@@ -1,13 +1,14 @@
 """Baum-Welch, counting and the gradients, and agreement with hmmlearn."""
 
-import runpy
-from pathlib import Path
-
+import compare_variants
 import numpy as np
 import pytest
+from benchmark_hmm import as_hmmlearn
+from evaluation_cases import DEMO
 from hmm_cases import KINDS, parameters, random_hmm, samples
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import logsumexp
+from threadpoolctl import threadpool_limits
 
 from recognizer.models import (
     HMM,
@@ -24,18 +25,12 @@ from recognizer.models import (
     left_to_right,
 )
 
-SCRIPTS = Path(__file__).parents[2] / "scripts"
 TOPOLOGIES = pytest.mark.parametrize("topology", [None, left_to_right(4, 1)], ids=["any", "bakis"])
-
-
-@pytest.fixture(scope="module")
-def as_hmmlearn():
-    return runpy.run_path(str(SCRIPTS / "benchmark_hmm.py"))["as_hmmlearn"]
 
 
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("states", [3, 11])
-def test_agreement_with_hmmlearn(as_hmmlearn, kind, states):
+def test_agreement_with_hmmlearn(kind, states):
     hmm = random_hmm(kind, states=states)
     sequences = samples(random_hmm(kind, seed=1), 20, 170)
     peer, lengths = as_hmmlearn(hmm, iterations=1), [len(x) for x in sequences]
@@ -79,7 +74,7 @@ def test_baum_welch_never_lowers_the_likelihood(kind, topology, frames):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_bic_equals_hmmlearns(as_hmmlearn, kind):
+def test_bic_equals_hmmlearns(kind):
     hmm = random_hmm(kind, states=4)
     sequences = samples(hmm, 3, 40)
     lengths = [len(x) for x in sequences]
@@ -238,9 +233,9 @@ def test_gradient_ascent_survives_an_unbounded_likelihood(kind):
 
 
 def test_every_variant_learns_the_demo_words(monkeypatch, capsys):
-    demo = SCRIPTS.parent / "corpora" / "demo"
-    monkeypatch.setattr("sys.argv", ["compare", str(demo / "train.csv"), str(demo / "test.csv")])
-    runpy.run_path(str(SCRIPTS / "compare_variants.py"), run_name="__main__")
+    monkeypatch.setattr("sys.argv", ["compare", str(DEMO / "train.csv"), str(DEMO / "test.csv")])
+    with threadpool_limits(1):
+        compare_variants.main()
     rows = capsys.readouterr().out.splitlines()[2:]
     assert len(rows) == 8
     assert max(float(row.split("|")[3].strip(" %")) for row in rows) < 20  # Chance is 87.5.

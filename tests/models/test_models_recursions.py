@@ -2,12 +2,12 @@
 
 import os
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
+from commands import printed_by
+from evaluation_cases import DEMO
 from hmm_cases import every_path, log, marginals, rows
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import logsumexp
@@ -17,8 +17,6 @@ from recognizer.errors import ParameterError
 from recognizer.models._engine import elementary, jit, lanes
 from recognizer.models._engine.graph import Graph
 from recognizer.models.recursions import forward_backward, forward_ends, predictions, viterbi
-
-ROOT = Path(__file__).parents[2]
 
 
 @pytest.fixture(params=[False, True], ids=["uncompiled", "compiled"])
@@ -187,10 +185,7 @@ bounds = np.array([0, 50])
 
 
 def run(code, **options):
-    command = [sys.executable, "-c", PRELUDE + code]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
+    return printed_by(PRELUDE + code, timeout=300, **options)
 
 
 def test_one_clip_loads_no_compiler_and_many_clips_do():
@@ -212,7 +207,7 @@ import recognizer
 model = recognizer.load("digits")
 print(model.recognize(sys.argv[1]), recursions.forward_ends(word, scores, bounds).tolist())
 print("numba" in sys.modules)
-""".replace("sys.argv[1]", repr(str(next((ROOT / "corpora" / "demo").rglob("*.flac")))))
+""".replace("sys.argv[1]", repr(str(next(DEMO.rglob("*.flac")))))
     fresh = run(code).splitlines()
     used = run("recursions.forward_backward(word, scores, bounds)" + code).splitlines()
     assert (fresh.pop(), used.pop()) == ("False", "True")
@@ -223,7 +218,7 @@ print("numba" in sys.modules)
 def test_clips_that_repay_numba_run_compiled_from_the_first(count, repays):
     run(f"""
 import recognizer
-clips = [{str(next((ROOT / "corpora" / "demo").rglob("*.flac")))!r}] * {count}
+clips = [{str(next(DEMO.rglob("*.flac")))!r}] * {count}
 model = recognizer.load("digits")
 next(model.recognize_each(clips, jobs=1))
 assert ("numba" in sys.modules) == {repays}

@@ -55,7 +55,7 @@ def test_extended_baum_welch_follows_its_formula():
 
 @settings(max_examples=300, derandomize=True, deadline=None, database=None)
 @given(*[st.lists(st.floats(-100, 100), max_size=5)] * 2)
-def test_its_constant_keeps_any_variance_positive_without_a_floor(clamped, free):
+def test_extended_baum_welch_keeps_any_variance_positive_without_a_floor(clamped, free):
     assert ebw(clamped, free, damping=0, prior_frames=0.01)[1] > 0
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import safetensors.numpy
 from safetensors import safe_open
-from trained import RATE, both_recipes, content, said, trained
+from trained import RATE, both_recipes, said, trained
 
 import recognizer
 from recognizer.errors import ModelError, RecognizerError
@@ -21,10 +21,10 @@ def test_a_loaded_model_is_the_saved_one(recipe, tmp_path):
     model = trained(recipe).with_threshold(0.25, "go")
     model.save(tmp_path / "m")
     loaded = recognizer.load(tmp_path / "m")
-    assert content(loaded) == (tmp_path / "m").read_bytes()
+    assert loaded.to_bytes() == (tmp_path / "m").read_bytes()
     assert (loaded.front_end, loaded.decision) == (model.front_end, model.decision)
     assert loaded.recognize(said("go"), RATE) == model.recognize(said("go"), RATE)
-    assert b".flac" not in content(model)
+    assert b".flac" not in model.to_bytes()
 
 
 def rewritten(path, change):
@@ -78,7 +78,7 @@ def test_an_invalid_model_is_refused_with_its_cause(tmp_path, change, cause):
     ],
 )
 def test_a_cut_or_foreign_file_is_refused_with_its_cause(tmp_path, make, cause):
-    (path := tmp_path / "m").write_bytes(make(content(trained())))
+    (path := tmp_path / "m").write_bytes(make(trained().to_bytes()))
     with pytest.raises(ModelError, match=cause) as caught:
         recognizer.load(path)
     assert str(caught.value).startswith(f"{path}: ")
@@ -122,4 +122,4 @@ def test_saving_keeps_a_link_and_the_files_permissions(tmp_path):
     link.symlink_to(target)
     trained().save(link)
     assert link.is_symlink() and target.stat().st_mode & 0o777 == 0o600
-    assert target.read_bytes() == content(trained())
+    assert target.read_bytes() == trained().to_bytes()

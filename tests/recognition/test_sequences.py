@@ -5,8 +5,8 @@ import json
 
 import numpy as np
 import pytest
+from commands import run
 from common import edits
-from evaluation_cases import run
 from streams import RATE, hiss, join, wav
 from trained import trained
 

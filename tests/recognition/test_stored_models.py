@@ -1,4 +1,4 @@
-"""Models that were written before today must open, and score as they did."""
+"""Models saved by earlier releases must open, and score as they did."""
 
 import numpy as np
 import pytest

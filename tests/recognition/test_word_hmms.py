@@ -6,7 +6,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from evaluation_cases import DEMO, clips, run
+from commands import run
+from evaluation_cases import DEMO, clips
 from scipy.stats import binomtest
 from trained import WORDS, both_recipes, takes, trained
 

@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 import pytest
 from one_voice import one_voice
-from trained import RATE, WORDS, accuracy, both_recipes, content, said, takes, trained
+from trained import RATE, WORDS, accuracy, both_recipes, said, takes, trained
 
 import recognizer
 from recognizer import Utterance
@@ -21,7 +21,7 @@ def stranger(words, count, seed):
     return [replace(take, rate=19000) for take in own]
 
 
-def fit(model, words):
+def mean_margin(model, words):
     """Return the mean margin of the stranger's unseen takes over their best rivals."""
     tests, margins = stranger(words, 2, seed=1), []
     for take, result in zip(tests, model.recognize_many(tests, jobs=1), strict=True):
@@ -34,14 +34,16 @@ def fit(model, words):
 @pytest.mark.parametrize("unlabelled", [False, True])
 def test_adapting_fits_the_speaker_and_leaves_the_old_model(recipe, unlabelled):
     model, own = trained(recipe), stranger(WORDS, 2, seed=0)
-    before = content(model)
+    before = model.to_bytes()
     if unlabelled:
         own = [replace(take, word="anything") for take in own]
     adapted = recognizer.adapt(model, own, unlabelled=unlabelled, jobs=1)
-    assert fit(adapted, WORDS) > fit(model, WORDS)
+    assert mean_margin(adapted, WORDS) > mean_margin(model, WORDS)
     assert accuracy(adapted, stranger(WORDS, 2, seed=1)) >= 0.85
-    assert content(model) == before
-    assert content(recognizer.adapt(model, own, unlabelled=unlabelled, jobs=2)) == content(adapted)
+    assert model.to_bytes() == before
+    assert (
+        recognizer.adapt(model, own, unlabelled=unlabelled, jobs=2).to_bytes() == adapted.to_bytes()
+    )
 
 
 @both_recipes
@@ -51,14 +53,14 @@ def test_adapting_to_some_words_helps_them_and_spares_the_rest(recipe, heard):
     adapted = recognizer.adapt(model, stranger(heard, 1, seed=0))
     rest = stranger(sorted({*WORDS} - {*heard}), 2, seed=1)
     assert adapted.words == WORDS and adapted.training["changes"][-1]["words"] == heard
-    assert fit(adapted, heard) > fit(model, heard)
+    assert mean_margin(adapted, heard) > mean_margin(model, heard)
     assert accuracy(adapted, rest) >= accuracy(model, rest) - 0.15
 
 
 def test_unlabelled_recordings_may_be_a_plain_folder_or_a_list_of_paths(tmp_path):
     paths = [shutil.copy(t.path, tmp_path / f"{n}.flac") for n, t in enumerate(takes(count=1))]
     first, second = (recognizer.adapt(trained(), x, unlabelled=True) for x in (tmp_path, paths))
-    assert content(first) == content(second) and first.training["changes"][0]["takes"] == 8
+    assert first.to_bytes() == second.to_bytes() and first.training["changes"][0]["takes"] == 8
 
 
 def test_a_word_whose_only_take_is_bad_does_not_stop_adapting():
@@ -83,7 +85,7 @@ def test_added_words_are_recognized_and_old_scores_stay(recipe, tmp_path):
     assert accuracy(new, tests) >= accuracy(old, tests) - 0.1
     before, after = (m.recognize(said("no"), RATE, word="go").log_clamped for m in (old, new))
     assert after == pytest.approx(before, abs=0.01)
-    assert content(recognizer.adapt(new, takes(["left"], 1))) != content(new)
+    assert recognizer.adapt(new, takes(["left"], 1)).to_bytes() != new.to_bytes()
 
 
 @both_recipes

@@ -12,7 +12,7 @@ import soundfile
 import soxr
 from evaluation_cases import clips
 from one_voice import one_voice
-from trained import RATE, WORDS, accuracy, both_recipes, content, in_memory, said, takes, trained
+from trained import RATE, WORDS, accuracy, both_recipes, in_memory, said, takes, trained
 
 import recognizer
 from recognizer import Utterance, audio
@@ -26,7 +26,7 @@ THREE = ("left", "stop", "yes")
 
 def train(corpus, recipe="fast", **options):
     model = recognizer.train(corpus, recipe, **{"jobs": 1, **options})
-    content(model)  # Raises unless every number is finite and in range.
+    model.to_bytes()  # Raises unless every number is finite and in range.
     return model
 
 
@@ -39,10 +39,10 @@ def as_folder(folder, listed):
 
 @both_recipes
 def test_jobs_and_spilling_to_disk_change_no_byte(recipe, monkeypatch):
-    expected, spilled, put = content(trained(recipe)), [], workers._Scratch.put
+    expected, spilled, put = trained(recipe).to_bytes(), [], workers._Scratch.put
     monkeypatch.setattr(workers, "RESIDENT_BYTES", 0)
     monkeypatch.setattr(workers._Scratch, "put", lambda *both: spilled.append(1) or put(*both))
-    assert content(train(clips("train")[::-1], recipe, jobs=3)) == expected
+    assert train(clips("train")[::-1], recipe, jobs=3).to_bytes() == expected
     assert spilled
 
 
@@ -107,7 +107,7 @@ def test_unusable_takes_are_named_and_left_out(tmp_path):
 def test_settings_may_be_numpy_integers():
     settings = {"states": 5, "mixtures": 2, "seed": 1}
     model = train(takes(THREE, 2), **{name: np.int64(value) for name, value in settings.items()})
-    assert content(model) == content(train(takes(THREE, 2), **settings))
+    assert model.to_bytes() == train(takes(THREE, 2), **settings).to_bytes()
 
 
 def test_a_whole_sitting_beside_one_take_does_not_push_that_take_out():
@@ -174,14 +174,14 @@ def test_clutter_in_a_folder_changes_no_byte(tmp_path):
     for name in "__MACOSX/yes/._a.wav", "yes/._a.wav", ".git/a.wav", "yes/notes.txt", "README.md":
         (messy / name).parent.mkdir(parents=True, exist_ok=True)
         (messy / name).write_text("clutter")
-    assert content(train(messy)) == content(train(clean))
+    assert train(messy).to_bytes() == train(clean).to_bytes()
 
 
 def test_a_manifests_dialect_and_row_order_change_no_byte(tmp_path):
     listed, path = takes(THREE, 3), tmp_path / "m.csv"
     rows = [f" {take.word} ;{take.path}" for take in reversed(listed)]
     path.write_bytes("\r\n".join(["Word;PATH", *rows, ";", ""]).encode("utf-8-sig"))
-    assert content(train(path)) == content(train([(take.path, take.word) for take in listed]))
+    assert train(path).to_bytes() == train([(take.path, take.word) for take in listed]).to_bytes()
     path.write_bytes(f"path,word\n{listed[0].path},café\n".encode("cp1252"))
     with pytest.raises(CorpusError, match="UTF-8"):
         train(path)

@@ -6,7 +6,8 @@ import socket
 import numpy as np
 import pytest
 import safetensors.numpy
-from trained import RATE, accuracy, content, python, said, takes
+from commands import python
+from trained import RATE, accuracy, said, takes
 
 import recognizer
 from recognizer.errors import ModelError
@@ -37,7 +38,7 @@ def test_a_named_whisper_is_its_folder_and_the_model_needs_neither(whisper_tiny,
     )
     assert named.recognize(said("go"), RATE) == local.recognize(said("go"), RATE)
     assert accuracy(named, takes(THREE, part="test")) >= 0.9
-    assert str(whisper_tiny).encode() not in content(local)
+    assert str(whisper_tiny).encode() not in local.to_bytes()
     named.save(tmp_path / "m")
     code = "import sys, recognizer; print(recognizer.load(sys.argv[1]).recognize(sys.argv[2]).word)"
     code += "; assert 'huggingface_hub' not in sys.modules"

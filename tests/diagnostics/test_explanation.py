@@ -4,7 +4,8 @@ import json
 
 import numpy as np
 import pytest
-from evaluation_cases import AWKWARD, clips, demo_model, run
+from commands import run
+from evaluation_cases import AWKWARD, clips, demo_model
 
 from recognizer import audio
 from recognizer.diagnostics.explanation import explain
