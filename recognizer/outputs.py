@@ -22,6 +22,7 @@ class Kind(NamedTuple):
     start: bytes | None  # A regular expression for its first bytes. None: it is never replaced.
     # For a kind that people edit: the file ends in a checksum of what stands before, then in this.
     ending: bytes | None = None
+    mark: bytes = b""  # For a format that other programs write too: it is in the metadata.
 
     def sealed(self, body: bytes) -> bytes:
         if self.ending is None:
@@ -31,11 +32,13 @@ class Kind(NamedTuple):
 
 MODEL = Kind("a model", rb'.{8}\{"__metadata__":\{"word-recognizer"')
 SAVED_HMM = Kind("a saved HMM", rb'.{8}\{"__metadata__":\{"word-recognizer\.hmm"')
-FEATURES = Kind("a file of features", rb"\x93NUMPY|seconds,mfcc_0,")
 REPORT = Kind("an unchanged report", rb"\s*<!doctype html>", b" -->\n")
 RESULTS = Kind("an unchanged table of results", rb"\xef\xbb\xbfpath,", b"\r\n")
-PLOT = Kind("a picture", rb"\x89PNG|%PDF|<\?xml.*<!DOCTYPE svg")
-# A track has no room for a checksum, so a corrected one cannot be told from ours.
+PLOT = Kind(
+    "one of our plots", rb"\x89PNG|%PDF|<\?xml.*<!DOCTYPE svg", mark=b"word-recognizer plot"
+)
+# These have no room for a checksum, so a user's own, or a corrected one, cannot be told from ours.
+FEATURES = Kind("a file of these same features", None)
 LABELS = Kind("this same label track", None)
 
 
@@ -47,7 +50,7 @@ def is_ours(path: FilePath, kind: Kind, data: bytes | None = None) -> bool:
         if not re.match(kind.start, head, re.S):
             return False
         if kind.ending is None:
-            return True
+            return not kind.mark or kind.mark in head + file.read()
         whole = head + file.read()
     return whole == kind.sealed(whole[: -len(kind.sealed(b""))])
 

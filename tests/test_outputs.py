@@ -5,8 +5,10 @@ import shlex
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 from commands import python, run
+from matplotlib.figure import Figure
 from trained import takes, trained
 
 import recognizer
@@ -64,6 +66,23 @@ def test_a_corrected_output_is_kept(command, writer):
     Path("out.txt").write_bytes(corrected := Path("out.txt").read_bytes().replace(b"go", b"no"))
     assert command(f"{WRITERS[writer]} out.txt")[0] == 2
     assert Path("out.txt").read_bytes() == corrected
+
+
+@pytest.mark.parametrize("suffix", ["png", "svg", "pdf"])
+def test_a_plot_replaces_our_own_but_no_other_picture(command, suffix):
+    Figure().savefig(f"theirs.{suffix}")
+    before = Path(f"theirs.{suffix}").read_bytes()
+    assert command(f"{WRITERS['plot']} theirs.{suffix}")[0] == 2
+    assert Path(f"theirs.{suffix}").read_bytes() == before
+    assert [command(f"inspect m go{n}.flac --plot ours.{suffix}")[0] for n in (0, 1)] == [0, 0]
+
+
+def test_features_replace_no_array_or_table_of_the_users(command):
+    np.save("mine.npy", np.eye(3))
+    command("features go0.flac -o mine.csv")
+    Path("mine.csv").write_text(edited := Path("mine.csv").read_text() + "checked\n")
+    assert [command(f"features go0.flac -o mine.{kind}")[0] for kind in ("npy", "csv")] == [2, 2]
+    assert np.load("mine.npy").shape == (3, 3) and Path("mine.csv").read_text() == edited
 
 
 def test_results_that_serve_as_the_manifest_and_a_model_are_kept(command):

@@ -6,7 +6,6 @@ import stat
 import wave
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from itertools import accumulate, takewhile
 
 import numpy as np
 
@@ -54,13 +53,15 @@ def sample_rate(source: Source) -> int:
 
 
 def seconds_up_to(source: Source, most: float) -> float:
-    """Return a recording's length, but read no further than twice ``most``. Unreadable, it is 0."""
+    """Return how much of a recording can be read, but read no further than past ``most``."""
+    seconds = 0.0
     with suppress(AudioError), _opened(source) as decoder:
         if decoder.frames is not None:
             return decoder.frames / decoder.rate
-        lengths = accumulate(len(block) / decoder.rate for block in decoder.blocks(0))
-        return max(takewhile(lambda seconds: seconds < 2 * most, lengths), default=0)
-    return 0
+        for block in decoder.blocks(0):
+            if (seconds := seconds + len(block) / decoder.rate) > most:
+                break
+    return seconds
 
 
 def stream(source: Source, rate: int | None = None) -> tuple[int, Iterator[np.ndarray]]:

@@ -7,7 +7,7 @@ lazy import numpy as np
 
 from recognizer.cli import common
 from recognizer.errors import ParameterError
-from recognizer.outputs import FEATURES, check_outputs, write_output
+from recognizer.outputs import FEATURES, write_output
 lazy from recognizer.features.settings import FrontEnd
 lazy from recognizer.features.transforms import MFCC
 lazy from recognizer.recognition.clips import read_clip, timed_mfcc
@@ -29,7 +29,6 @@ def features(audio: str, output: str, model: str | None, features: str | None) -
         raise ParameterError(f"{output}: the name must end in .npy or .csv")
     if model and features:
         raise ParameterError("a model has its own front end, so --features does not go with it")
-    check_outputs([(output, FEATURES)], [audio, model, features])
     recording = read_clip(audio)
     if model:
         opened = common.open_model(model)

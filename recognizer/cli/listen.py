@@ -73,6 +73,8 @@ def listen(
         raise ParameterError("--device picks a microphone, so it does not go with AUDIO")
     if awake is not None and wake is None:
         raise ParameterError("--awake needs --wake")
+    earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    click.get_current_context().call_on_close(lambda: signal.signal(signal.SIGTERM, earlier))
     # A command's output must not get among the lines of JSON.
     actions = None if run is None else Actions(run, _note, 2 if as_json else None)
     recognizer = common.open_model(model, threshold)
@@ -96,7 +98,6 @@ def listen(
     )
     track = bytearray()
     endings: list[BaseException] = []
-    earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
     with actions or nullcontext():
         try:
             if audio is None:
@@ -110,7 +111,6 @@ def listen(
                 if actions and result.word is not None:
                     actions(result)
         finally:
-            signal.signal(signal.SIGTERM, earlier)
             if labels is not None:
                 write_output(labels, LABELS, bytes(track))
         if endings:

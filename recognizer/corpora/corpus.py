@@ -9,6 +9,8 @@ from recognizer.labels import differing_in_case, spellings
 from recognizer.utterance import Utterance
 from recognizer.wording import counted, some
 
+ANY_WORD = "_any_word_"  # Stands for the label of a recording that has none.
+
 
 @dataclass(frozen=True)
 class Corpus:
@@ -52,8 +54,9 @@ class Corpus:
         speakers = Counter(take.speaker for take in self.utterances if take.is_word)
         unnamed, others = speakers.pop(None, 0), len(self.utterances) - words.total()
         by_rate = Counter(filter(None, rates)).most_common()
+        named = f" ({some(words)})" if words else ""
         parts = [
-            counted(len(words), "word") + f" ({some(words)})" * bool(words),
+            "" if ANY_WORD in words else counted(len(words), "word") + named,
             counted(words.total(), "take") + f" and {others:,} of no word" * bool(others),
             counted(len(speakers), "speaker") if speakers else "no speakers named",
             f"{counted(unnamed, 'take')} with no speaker" if speakers and unnamed else "",

@@ -110,5 +110,5 @@ def draw(shown: Explanation) -> Figure:
 
 def write_plot(shown: Explanation, path: str | os.PathLike[str]) -> None:
     image = io.BytesIO()
-    draw(shown).savefig(image, format=format_of(path))
+    draw(shown).savefig(image, format=format_of(path), metadata={"Creator": PLOT.mark.decode()})
     write_output(path, PLOT, image.getvalue())

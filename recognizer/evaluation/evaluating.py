@@ -8,7 +8,7 @@ from typing import cast
 import numpy as np
 
 from recognizer import corpora
-from recognizer.audio.reading import seconds_up_to
+from recognizer.audio.reading import sample_rate, seconds_up_to
 from recognizer.corpora import Utterance
 from recognizer.corpora.audacity import NoTrack
 from recognizer.evaluation.outcomes import Answer, outcomes_of, size_ranges, word_sizes
@@ -55,7 +55,8 @@ def _listed(source: corpora.CorpusSource, split: str | None, pattern: str | None
     try:
         return corpora.load(source, split, purpose="test", pattern=pattern)
     except NoTrack:
-        if seconds_up_to(path := os.fspath(cast(str, source)), LONG_SECONDS) <= LONG_SECONDS:
+        sample_rate(path := os.fspath(cast(str, source)))  # Names the cause if it cannot be read.
+        if seconds_up_to(path, LONG_SECONDS) <= LONG_SECONDS:
             raise
     note = f"{path}: has no label track, so it is taken to hold none of the words"
     return corpora.Corpus((Utterance(path, "_unknown_"),), path, "one recording", notes=(note,))

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from recognizer import corpora, fitted
+from recognizer.corpora.corpus import ANY_WORD
 from recognizer.errors import CorpusError
 from recognizer.features.encoders.streams import on_sphere
 from recognizer.features.transforms import MFCC, PRETRAINED, WHISPER
@@ -33,7 +34,6 @@ from recognizer.wording import counted
 MOST_HEARD = 1000  # States that the shared shift is fitted to.
 UNLABELLED_ROUNDS = 4
 LEAST_WEIGHT = 0.02
-ANY_WORD = "?"
 
 
 def _guess(examples: Examples, acoustics: Acoustics, decision: Decision) -> Totals:

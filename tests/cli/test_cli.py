@@ -133,7 +133,8 @@ def test_remove_add_and_adapt_in_place(command):
     assert command("remove m go yes -o m")[:2] == (0, "Kept 6 words. Wrote m\n")
     assert command("add m words -o m")[:2] == (0, "Added go, yes. Wrote m\n")
     assert command("adapt m words -o m")[:2] == (0, "Adapted to 6 takes. Wrote m\n")
-    assert command("adapt m words/go -o m --unlabelled")[:2] == (0, "Adapted to 3 takes. Wrote m\n")
+    status, out, err = command("adapt m words/go -o m --unlabelled")
+    assert (status, out) == (0, "Adapted to 3 takes. Wrote m\n") and "recordings: 3 takes," in err
     assert command("recognize m go.flac")[1].startswith("go.flac: go (")
     kinds = [change["kind"] for change in recognizer.load("m").training["changes"]]
     assert kinds == ["remove", "add", "adapt", "adapt"]

@@ -1,9 +1,11 @@
 """Long recordings, against a label track or as holding no word."""
 
 import json
+import re
 
 import numpy as np
 import pytest
+import soundfile
 from commands import run
 from evaluation_cases import demo_model
 from streams import RATE, WORDS, hiss, join, speech, wav
@@ -74,10 +76,18 @@ def test_a_long_recording_of_no_word_gives_false_words_an_hour(folder, capsys, g
     assert recognizer.evaluate("m", given).listening.seconds == 180
 
 
-def test_damage_is_named_and_what_came_before_counts(folder, capsys):
+def test_a_wav_that_is_cut_short_is_refused_as_such(folder, capsys):
     (folder / "cut.wav").write_bytes(wav(join(15, "yes", 200)[0])[: 2 * 150 * RATE])
     status, _, err = run(capsys, "evaluate", "m", "cut.wav")
-    assert status == 1 and "cut.wav" in err
+    assert status == 1 and "cut.wav: cut short" in err
+
+
+def test_damage_is_named_and_what_came_before_counts(folder, capsys):
+    soundfile.write(cut := folder / "cut.flac", join(15, "yes", 200)[0], RATE)
+    cut.write_bytes(cut.read_bytes()[: 3 * cut.stat().st_size // 4])
+    status, out, err = run(capsys, "evaluate", "m", "cut.flac", "--json")
+    assert status == 1 and re.search("cut.flac: .*cut short", err)
+    assert json.loads(out)["listening"]["false"] == 1
 
 
 def test_a_short_recording_alone_is_still_no_corpus(folder, capsys):

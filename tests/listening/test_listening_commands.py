@@ -1,4 +1,5 @@
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -111,6 +112,23 @@ def test_lines_come_while_the_pipe_is_open_and_a_signal_keeps_the_labels(run, tm
         process.send_signal(stop)
         assert (process.wait(), process.stderr.read()) == (130, b"")
     assert (tmp_path / "out.txt").read_text().endswith("\tyes\n")
+
+
+def test_sigterm_before_any_audio_ends_as_ctrl_c_does(run):
+    os.mkfifo("pipe")
+    command = [
+        sys.executable,
+        "-m",
+        "recognizer",
+        "listen",
+        "words.model",
+        "pipe",
+        "--rate",
+        "8000",
+    ]
+    with subprocess.Popen(command, stderr=subprocess.PIPE) as process, open("pipe", "wb"):
+        process.terminate()
+        assert (process.wait(), process.stderr.read()) == (130, b"")
 
 
 def fake_sounddevice(monkeypatch, samples, devices):
