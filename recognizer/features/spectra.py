@@ -12,8 +12,8 @@ from recognizer.features.filterbank import Filterbank
 from recognizer.features.settings import FrontEnd
 from recognizer.ragged import Ragged
 
-GROUP_SAMPLES = 1 << 18
-BLOCK_SAMPLES = 1 << 16  # Of frames, at once: they should stay in the L2 cache.
+GROUP_SAMPLES = 1 << 20
+BLOCK_SAMPLES = 1 << 18  # Of frames, at once: they should stay in the cache.
 FLAT = 1e-5  # Of the samples' range.
 
 
