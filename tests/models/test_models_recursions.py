@@ -143,6 +143,17 @@ def test_both_forms_give_the_same_bits(monkeypatch, shape, states, dtype):
     assert results[0] == results[1]
 
 
+@pytest.mark.parametrize("scale", [1e3, 1e9, 1e17, 1e300])
+def test_scores_and_arcs_of_any_size_are_summed(form, scale):
+    start, transitions = np.array([1, 1e-300, 0]), np.array([[1, 1e-310, 0], [0, 1, 1], [0, 0, 1]])
+    scores = -scale * np.random.default_rng(0).random((20, 3))
+    alpha = log(start) + scores[0]
+    for frame in scores[1:]:
+        alpha = np.logaddexp.reduce(alpha[:, None] + log(transitions)) + frame
+    ends = forward_ends(Graph.from_matrix(start, transitions), scores, np.array([0, 20]))
+    assert_allclose(ends[0], alpha, rtol=1e-13)
+
+
 def test_indices_that_a_kernel_would_trust_are_refused():
     graph = Graph.from_matrix(np.ones(2) / 2, np.eye(2))
     stray = Graph(

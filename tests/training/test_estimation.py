@@ -68,6 +68,22 @@ def test_statistics_add_up_and_hold_the_likelihood_that_recognition_gives():
     assert frames == pytest.approx(len(chunk.states), rel=1e-4)
 
 
+def test_gathering_less_changes_nothing_that_an_encoders_stream_learns_from():
+    acoustics, listed = trained("accurate").acoustics, corpora.load(takes(count=4))
+    dataset = read_dataset(listed.utterances, acoustics.filterbank, Threads(1))
+    (clips,), _ = select(dataset, listed, range(len(listed.utterances))).clips(acoustics.states)
+    whole, less = (
+        accumulate(featured(clips, acoustics), own, True)
+        for own in (acoustics, statistics.gathering_less(acoustics))
+    )
+    assert less.log_likelihood == whole.log_likelihood
+    for word, own in whole.words.items():
+        ours, theirs = (Moments(each.emissions[1]) for each in (less.words[word], own))
+        assert theirs.squares.any() and not ours.squares.any()
+        np.testing.assert_allclose(ours.counts, theirs.counts, atol=1e-3)
+        np.testing.assert_allclose(ours.sums, theirs.sums, atol=1e-3)
+
+
 def objective(acoustics):
     own, table = (fitted.MMI_SCALE * scores for scores in own_and_all_scores(acoustics))
     return np.mean(own - np.logaddexp.reduce(table, axis=1))
