@@ -18,9 +18,7 @@ from recognizer.models._engine import jit
 from recognizer.models._engine.jit import Stamp, helper, kernel
 
 SECONDS_A_SCORE = 2e-9  # Uncompiled.
-NEGLIGIBLE = float32(
-    -40
-)  # Posteriors under exp(this) would make denormal products, which are slow.
+NEGLIGIBLE = float32(-40)  # Shares under exp(this) would make denormal products, which are slow.
 FRACTION_BITS, BIAS = 23, 127
 ROUNDER = float32(1.5 * 2**FRACTION_BITS + BIAS)  # Adding it leaves an exponent in the low bits.
 LN2 = float32(np.log(2))
@@ -82,7 +80,7 @@ def _compiled(
         peak[i] += _log(total[i])
         total[i] = float32(1) / total[i]
     at = 0
-    for size in sizes[: len(sizes) * shares]:
+    for size in sizes if shares else sizes[:0]:
         own, at = scores[at : at + size], at + size
         for i in range(min(size, len(total))):
             own[i] *= total[i]
